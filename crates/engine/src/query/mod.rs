@@ -1,0 +1,45 @@
+//! What a query asks for: its terms, its phrases and its intent.
+
+mod dates;
+mod intent;
+mod terms;
+mod tool_call;
+
+pub(crate) use intent::{Intent, Scope};
+pub(crate) use terms::{Phrase, Term};
+
+use crate::{Error, MAX_QUERY_BYTES};
+
+/// Of a longer query, only this much of the start and of the end is read.
+const READ_BYTES: usize = 32 << 10;
+
+/// A question, a bug report, a tool call such as `search: {"query": "..."}`, or a call and a
+/// question together. It may be empty.
+#[derive(Debug, Default)]
+pub struct Query {
+    pub(crate) terms: Vec<Term>,
+    pub(crate) phrases: Vec<Phrase>,
+    pub(crate) intent: Intent,
+    pub(crate) scope: Scope,
+    pub(crate) words: usize,
+}
+
+impl Query {
+    /// Reads a query.
+    pub fn new(query: &str) -> Result<Self, Error> {
+        if query.len() > MAX_QUERY_BYTES {
+            return Err(Error::QueryTooLarge);
+        }
+        let head = query.floor_char_boundary(READ_BYTES);
+        let tail = query.ceil_char_boundary(query.len().saturating_sub(READ_BYTES)).max(head);
+        let text = tool_call::plain_text(&[&query[..head], &query[tail..]].join("\n"));
+        let (terms, phrases, words) = terms::read(&text);
+        let (intent, scope) = intent::read(&text);
+        Ok(Self { terms, phrases, intent, scope, words })
+    }
+
+    /// Whether the query has no words.
+    pub fn is_empty(&self) -> bool {
+        self.terms.is_empty()
+    }
+}

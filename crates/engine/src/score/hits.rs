@@ -1,0 +1,260 @@
+//! Which query terms and phrases each segment holds, as one bit each.
+
+use super::matching::{Match, matches};
+use crate::math::ln;
+use crate::query::Phrase;
+use crate::{Document, Query};
+
+/// The low half has a bit for each of the most telling terms, the high half for each phrase.
+pub(super) type Mask = u128;
+
+const TERM_BITS: usize = 64;
+pub(super) const TERMS: Mask = u64::MAX as Mask;
+
+/// What one word of the text stands for.
+#[derive(Debug, Clone, Copy, Default)]
+struct Meaning {
+    exact: u64,
+    loose: u64,
+    /// The places in phrases that it can fill.
+    slots: u128,
+}
+
+/// What each bit of a mask is worth.
+#[derive(Debug)]
+pub(super) struct Weights {
+    pub bits: [f32; 128],
+    pub total: f32,
+}
+
+impl Weights {
+    fn new(weight: impl Fn(usize) -> f32) -> Self {
+        let bits: [f32; 128] = std::array::from_fn(weight);
+        Self { total: bits.iter().sum::<f32>().max(1e-6), bits }
+    }
+
+    /// The share of the total weight that the mask holds.
+    pub fn share(&self, mask: Mask) -> f32 {
+        bits(mask).map(|bit| self.bits[bit]).sum::<f32>() / self.total
+    }
+}
+
+pub(super) fn bits(mask: Mask) -> impl Iterator<Item = usize> {
+    let (mut low, mut high) = (mask as u64, (mask >> 64) as u64);
+    std::iter::from_fn(move || {
+        let (half, base) = if low != 0 { (&mut low, 0) } else { (&mut high, 64) };
+        let bit = (*half != 0).then(|| base + half.trailing_zeros() as usize)?;
+        *half &= *half - 1;
+        Some(bit & 127)
+    })
+}
+
+#[derive(Debug)]
+pub(crate) struct Hits {
+    pub(super) exact: Vec<Mask>,
+    /// Includes the exact terms.
+    pub(super) loose: Vec<u64>,
+    /// The inverse frequencies of a segment's words that the query has, added up.
+    pub(super) matched: Vec<f32>,
+    pub(super) weights: Weights,
+    pub(super) entities: Weights,
+    pub(super) title: Weights,
+    /// The share of the query's weight that the text has at all.
+    pub(super) found: f32,
+    /// Whether a name, number or identifier of the query singles out a few segments.
+    pub pinpoints: bool,
+    meanings: Vec<Meaning>,
+    meaning_of: Vec<u32>,
+    terms: Vec<usize>,
+}
+
+impl Hits {
+    pub fn new(document: &Document, query: &Query) -> Self {
+        let index = &document.index;
+        let matches = matches(index, &query.terms);
+        let mut holding = vec![[0_u32; 2]; query.terms.len()];
+        for found in &matches {
+            holding[found.term as usize][usize::from(found.loose)] +=
+                index.vocabulary.words[found.word as usize].segments;
+        }
+        let priors: Vec<f32> = query
+            .terms
+            .iter()
+            .map(|term| {
+                term.weight
+                    * (1.0 + 0.4 * ln(term.count.max(1) as f32))
+                    * document.tokenizer.rarity(&term.word)
+            })
+            .collect();
+        let weight = |term: usize| match holding[term] {
+            [0, 0] => 0.0,
+            [0, loose] => priors[term] * index.rarity_of(loose) * 0.6,
+            [exact, _] => priors[term] * index.rarity_of(exact),
+        };
+        let rank = |term: usize| weight(term) * if query.terms[term].in_title { 2.0 } else { 1.0 };
+        let mut terms: Vec<usize> =
+            (0..query.terms.len()).filter(|&term| weight(term) > 0.0).collect();
+        let found = terms.iter().map(|&term| priors[term]).sum::<f32>()
+            / priors.iter().sum::<f32>().max(1e-6);
+        terms.sort_by(|&a, &b| rank(b).total_cmp(&rank(a)));
+        terms.truncate(TERM_BITS);
+
+        let phrases = query
+            .phrases
+            .iter()
+            .filter(|phrase| phrase.terms.iter().flatten().all(|&term| holding[term] != [0, 0]));
+        let phrases = Phrases::new(phrases, query.terms.len());
+        let (meanings, meaning_of) =
+            meanings(&matches, &terms, &phrases, index.vocabulary.words.len());
+        let none = || Weights::new(|_| 0.0);
+        let mut hits = Self {
+            exact: Vec::with_capacity(document.len()),
+            loose: Vec::with_capacity(document.len()),
+            matched: Vec::with_capacity(document.len()),
+            weights: none(),
+            entities: none(),
+            title: none(),
+            found,
+            pinpoints: false,
+            meanings,
+            meaning_of,
+            terms,
+        };
+        let phrase_holding = hits.scan(document, &phrases);
+
+        let term = |bit: usize| hits.terms.get(bit).map(|&term| (term, &query.terms[term]));
+        let phrase = |bit: usize| {
+            phrases
+                .list
+                .get(bit.checked_sub(TERM_BITS)?)
+                .filter(|_| phrase_holding[bit - TERM_BITS] > 0)
+        };
+        let weights = Weights::new(|bit| match (term(bit), phrase(bit)) {
+            (Some((id, _)), _) => weight(id),
+            (_, Some(phrase)) => {
+                index.rarity_of(phrase_holding[bit - TERM_BITS])
+                    * if phrase.unit { 0.9 } else { 0.25 }
+            }
+            _ => 0.0,
+        });
+        let is_entity = |bit| {
+            term(bit).is_some_and(|(_, term)| term.entity)
+                || phrase(bit).is_some_and(|phrase| phrase.unit)
+        };
+        let holders = |bit: usize| {
+            term(bit).map_or_else(|| phrase_holding[bit - TERM_BITS], |(id, _)| holding[id][0])
+        };
+        hits.pinpoints = (0..128).any(|bit| is_entity(bit) && (1..=3).contains(&holders(bit)));
+        hits.entities = Weights::new(|bit| weights.bits[bit] * f32::from(is_entity(bit)));
+        hits.title = Weights::new(|bit| {
+            term(bit).filter(|(_, term)| term.in_title).map_or(0.0, |(id, _)| priors[id])
+        });
+        hits.weights = weights;
+        hits
+    }
+
+    /// Fills the masks, and returns how many segments hold each phrase.
+    fn scan(&mut self, document: &Document, phrases: &Phrases) -> [u32; 64] {
+        let index = &document.index;
+        let mut holding = [0; 64];
+        for segment in 0..document.len() {
+            let (mut exact, mut loose, mut matched) = (0, 0, 0.0);
+            let (mut active, mut reached) = (0, 0);
+            for word in index.words(segment) {
+                let meaning = &self.meanings[self.meaning_of[word.id()] as usize];
+                exact |= meaning.exact;
+                loose |= meaning.loose;
+                let counts =
+                    (meaning.exact != 0) & index.vocabulary.words[word.id()].cues.is_content();
+                matched += index.rarity[word.id()] * f32::from(counts);
+                active = (active << 1 | phrases.firsts) & meaning.slots;
+                reached |= active;
+            }
+            let mut mask = Mask::from(exact);
+            for slot in bits(reached & phrases.lasts) {
+                let phrase = (phrases.lasts & ((1 << slot) - 1)).count_ones() as usize;
+                holding[phrase] += 1;
+                mask |= 1 << (TERM_BITS + phrase);
+            }
+            self.exact.push(mask);
+            self.loose.push(loose | exact);
+            self.matched.push(matched);
+        }
+        holding
+    }
+
+    /// The terms that a word of the text stands for.
+    pub(super) fn of_word(&self, word: usize) -> Mask {
+        self.meanings[self.meaning_of[word] as usize].exact.into()
+    }
+
+    /// The query's words that a segment holds, the most telling first.
+    pub fn words<'a>(&self, query: &'a Query, segment: usize) -> impl Iterator<Item = &'a str> {
+        let terms = bits(self.loose[segment].into()).map(|bit| &query.terms[self.terms[bit]]);
+        terms.filter(|term| term.weight > 0.3).map(|term| term.word.as_str())
+    }
+}
+
+/// Phrases laid end to end in 128 slots, so that one shift and one mask per word follow them all.
+struct Phrases<'a> {
+    list: Vec<&'a Phrase>,
+    slots_of_term: Vec<u128>,
+    wildcards: u128,
+    firsts: u128,
+    lasts: u128,
+}
+
+impl<'a> Phrases<'a> {
+    fn new(candidates: impl Iterator<Item = &'a Phrase>, terms: usize) -> Self {
+        let mut phrases = Self {
+            list: Vec::new(),
+            slots_of_term: vec![0; terms],
+            wildcards: 0,
+            firsts: 0,
+            lasts: 0,
+        };
+        let mut slot = 0;
+        for phrase in candidates.take(64) {
+            if slot + phrase.terms.len() > 128 {
+                continue;
+            }
+            phrases.firsts |= 1 << slot;
+            for term in &phrase.terms {
+                *term.map_or(&mut phrases.wildcards, |term| &mut phrases.slots_of_term[term]) |=
+                    1 << slot;
+                slot += 1;
+            }
+            phrases.lasts |= 1 << (slot - 1);
+            phrases.list.push(phrase);
+        }
+        phrases
+    }
+}
+
+/// The meanings of the matched words after one for all others, and each word's place among them.
+fn meanings(
+    matches: &[Match],
+    terms: &[usize],
+    phrases: &Phrases,
+    words: usize,
+) -> (Vec<Meaning>, Vec<u32>) {
+    let mut bit_of_term = vec![0_u64; phrases.slots_of_term.len()];
+    terms.iter().enumerate().for_each(|(bit, &term)| bit_of_term[term] = 1 << bit);
+    let unmatched = Meaning { slots: phrases.wildcards, ..Meaning::default() };
+    let (mut meanings, mut meaning_of) = (vec![unmatched], vec![0; words]);
+    for found in matches {
+        let place = &mut meaning_of[found.word as usize];
+        if *place == 0 {
+            *place = meanings.len() as u32;
+            meanings.push(unmatched);
+        }
+        let (meaning, term) = (&mut meanings[*place as usize], found.term as usize);
+        if found.loose {
+            meaning.loose |= bit_of_term[term];
+        } else {
+            meaning.exact |= bit_of_term[term];
+            meaning.slots |= phrases.slots_of_term[term];
+        }
+    }
+    (meanings, meaning_of)
+}

@@ -1,0 +1,135 @@
+//! Finds records with a value that is rare in its column, or a number far from the column's others.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::{Document, Format, Kind};
+
+const MOST_COLUMNS: usize = 4096;
+const MOST_CELLS: usize = 64;
+/// A column with more distinct values holds names or amounts, not categories.
+const MOST_CATEGORIES: usize = 24;
+const FEWEST_VALUES: f64 = 20.0;
+
+#[derive(Default)]
+struct Column {
+    values: f64,
+    categories: Vec<(u64, u32)>,
+    numbers: f64,
+    sum: f64,
+    squares: f64,
+}
+
+impl Column {
+    fn add(&mut self, cell: &str) {
+        self.values += 1.0;
+        if self.categories.len() <= MOST_CATEGORIES {
+            let category = FxBuildHasher.hash_one(cell);
+            match self.categories.iter_mut().find(|(known, _)| *known == category) {
+                Some((_, count)) => *count += 1,
+                None => self.categories.push((category, 1)),
+            }
+        }
+        if let Some(number) = number(cell) {
+            self.numbers += 1.0;
+            self.sum += number;
+            self.squares += number * number;
+        }
+    }
+
+    /// From 0 for an ordinary cell to 1 for the only one of its kind.
+    fn oddity(&self, cell: &str) -> f64 {
+        if self.values < FEWEST_VALUES {
+            return 0.0;
+        }
+        if self.categories.len() <= MOST_CATEGORIES {
+            let category = FxBuildHasher.hash_one(cell);
+            let count = self
+                .categories
+                .iter()
+                .find(|(known, _)| *known == category)
+                .map_or(1.0, |&(_, count)| f64::from(count));
+            let usual = self.values / self.categories.len() as f64;
+            return if count * 8.0 < usual { 1.0 / count.sqrt() } else { 0.0 };
+        }
+        let mostly_numbers = self.numbers > 0.95 * self.values;
+        match number(cell) {
+            Some(number) if mostly_numbers => {
+                let mean = self.sum / self.numbers;
+                let deviation = (self.squares / self.numbers - mean * mean).max(1e-12).sqrt();
+                (((number - mean).abs() / deviation - 3.5) / 4.0).clamp(0.0, 1.0)
+            }
+            None if mostly_numbers => 1.0 / (self.values - self.numbers).max(1.0).sqrt(),
+            _ => 0.0,
+        }
+    }
+}
+
+/// The value of `12.5`, `-1,250`, `$30` or `870ms`.
+fn number(cell: &str) -> Option<f64> {
+    let digits = cell
+        .trim_start_matches(['$', '€', '£'])
+        .trim_end_matches(|c: char| c.is_alphabetic() || c == '%');
+    let value = if digits.contains(',') { digits.replace(',', "").parse() } else { digits.parse() };
+    value.ok().filter(|value: &f64| value.abs() < 1e100)
+}
+
+/// One score per segment, from 0 to 1.
+pub(super) fn scores(document: &Document) -> Vec<f32> {
+    let mut columns = FxHashMap::<u64, Column>::default();
+    for segment in 0..document.len() {
+        for_each_cell(document, segment, |column, cell| {
+            if columns.len() < MOST_COLUMNS || columns.contains_key(&column) {
+                columns.entry(column).or_default().add(cell);
+            }
+        });
+    }
+    let score = |segment| {
+        let mut score = 0.0_f64;
+        for_each_cell(document, segment, |column, cell| {
+            score = score.max(columns.get(&column).map_or(0.0, |column| column.oddity(cell)));
+        });
+        score as f32
+    };
+    (0..document.len()).map(score).collect()
+}
+
+/// Calls `found` with each cell of a record and a name for its column.
+fn for_each_cell(document: &Document, at: usize, mut found: impl FnMut(u64, &str)) {
+    let (segment, text) = (document.segments()[at], document.segment_text(at));
+    let records = text.lines().filter(|line| !line.trim_ascii().is_empty());
+    match (segment.kind, segment.format) {
+        (Kind::Row | Kind::Field, Format::Json | Format::Yaml) => {
+            let pairs = text.split([',', '\n', '{']).filter_map(|pair| pair.split_once(':'));
+            for (key, value) in pairs {
+                found(
+                    FxBuildHasher.hash_one(key.trim_ascii()),
+                    value.trim_matches([' ', '"', '}', ']', '\r']),
+                );
+            }
+        }
+        (Kind::Row | Kind::Field | Kind::Line, _) => {
+            for record in records {
+                let delimiter = ['\t', '|', ';', ',']
+                    .into_iter()
+                    .find(|&mark| segment.format == Format::Table && record.contains(mark));
+                let cells = record
+                    .split(|c: char| delimiter.map_or(" =<>\"".contains(c), |mark| c == mark));
+                let cells = cells
+                    .map(str::trim_ascii)
+                    .filter(|cell| delimiter.is_some() || !cell.is_empty());
+                // Lines share columns with lines of the same length, rows with their table.
+                let family = if segment.kind == Kind::Line {
+                    cells.clone().count() as u64
+                } else {
+                    u64::from(segment.group) + (1 << 32)
+                };
+                for (column, cell) in cells.take(MOST_CELLS).enumerate() {
+                    found(FxBuildHasher.hash_one((family, column)), cell);
+                }
+            }
+        }
+        _ => {}
+    }
+}

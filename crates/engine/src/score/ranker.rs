@@ -1,0 +1,100 @@
+//! The learned scorer: two passes of a small network over cheap features.
+
+use std::sync::LazyLock;
+
+use super::{Features, Hits, Network, Scorer, features, feedback, salience};
+use crate::math::normalise;
+use crate::{Document, Kind, Query};
+
+/// Scores segments by their matches, their surroundings and their shape.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Ranker {
+    /// Reads [`Evidence::features`].
+    pub first: Network,
+    /// Reads them again, extended by [`Evidence::review`].
+    pub second: Network,
+}
+
+impl Ranker {
+    /// The ranker that ships in this crate.
+    pub fn built_in() -> &'static Self {
+        static RANKER: LazyLock<Ranker> = LazyLock::new(|| {
+            let bytes = include_bytes!("ranker.bin").as_chunks::<4>().0;
+            let (length, weights) = bytes.split_first().expect("the file starts with a length");
+            let (first, second) = weights.split_at(u32::from_le_bytes(*length) as usize);
+            let network = |weights: &[[u8; 4]]| Network {
+                weights: weights.iter().copied().map(f32::from_le_bytes).collect(),
+            };
+            Ranker { first: network(first), second: network(second) }
+        });
+        &RANKER
+    }
+
+    /// The form in which a ranker is built in: the first network's size, then all the weights.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let weights = self
+            .first
+            .weights
+            .iter()
+            .chain(&self.second.weights)
+            .flat_map(|weight| weight.to_le_bytes());
+        (self.first.weights.len() as u32).to_le_bytes().into_iter().chain(weights).collect()
+    }
+}
+
+impl Scorer for Ranker {
+    fn score(&self, document: &Document, query: &Query) -> Vec<f32> {
+        if query.is_empty() || document.is_empty() {
+            return salience::chances(document, true);
+        }
+        let evidence = Evidence::new(document, query);
+        let mut features = evidence.features();
+        evidence.review(&mut features, &self.first);
+        let mut chances = evidence.chances(self.second.logits(&features));
+        drop(features);
+        salience::blend(&mut chances, document, query, &evidence.hits);
+        chances
+    }
+}
+
+/// A query's traces in a document, from which training and scoring draw the same features.
+#[derive(Debug)]
+pub struct Evidence<'a> {
+    document: &'a Document<'a>,
+    query: &'a Query,
+    hits: Hits,
+}
+
+impl<'a> Evidence<'a> {
+    /// Finds the query's terms and phrases in a document that is not empty.
+    pub fn new(document: &'a Document<'a>, query: &'a Query) -> Self {
+        Self { document, query, hits: Hits::new(document, query) }
+    }
+
+    /// The first pass's features.
+    pub fn features(&self) -> Features {
+        features::extract(self.document, self.query, &self.hits)
+    }
+
+    /// Runs the first pass and appends what the second learns from it.
+    pub fn review(&self, features: &mut Features, first: &Network) {
+        let chances = self.chances(first.logits(features));
+        feedback::extend(features, self.document, &self.hits, &chances);
+    }
+
+    /// Turns logits into chances. Brackets and the like get none.
+    pub fn chances(&self, mut logits: Vec<f32>) -> Vec<f32> {
+        let candidates =
+            || self.document.segments().iter().map(|segment| segment.kind != Kind::Syntax);
+        let best = logits
+            .iter()
+            .zip(candidates())
+            .filter(|(_, candidate)| *candidate)
+            .fold(f32::MIN, |best, (&logit, _)| best.max(logit));
+        for (logit, candidate) in logits.iter_mut().zip(candidates()) {
+            *logit = if candidate { libm::expf((*logit - best).max(-30.0)) } else { 0.0 };
+        }
+        normalise(&mut logits);
+        logits
+    }
+}

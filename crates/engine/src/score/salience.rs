@@ -1,0 +1,74 @@
+//! What is worth keeping whatever the query: failures, outcomes, odd records and new information.
+
+use super::spread::{best_nearby, fading};
+use super::{Hits, oddity};
+use crate::math::normalise;
+use crate::query::Intent;
+use crate::words::Cues;
+use crate::{Document, Kind, Query};
+
+/// Mixes salience into the ranker's chances: much for a vague query, a trace for a pointed one.
+pub(super) fn blend(chances: &mut [f32], document: &Document, query: &Query, hits: &Hits) {
+    let share = if hits.pinpoints {
+        0.01
+    } else if query.intent.contains(Intent::ODDITY) {
+        0.6
+    } else if hits.found < 0.2 {
+        0.25
+    } else if query.intent.contains(Intent::FAILURE) {
+        0.1
+    } else {
+        0.01
+    };
+    for (chance, salience) in chances.iter_mut().zip(self::chances(document, share >= 0.1)) {
+        *chance += share * (salience - *chance);
+    }
+}
+
+/// Each segment's share of what stands out. Comparing records field by field is `thorough`.
+pub(super) fn chances(document: &Document, thorough: bool) -> Vec<f32> {
+    let index = &document.index;
+    let odd = if thorough { oddity::scores(document) } else { vec![0.0; document.len()] };
+    let mut alarms = vec![0.0; document.len()];
+    let mut chances = Vec::with_capacity(document.len());
+    for (at, (segment, profile)) in document.segments().iter().zip(&index.profiles).enumerate() {
+        let fresh = 1.0 / (1.0 + 4.0 * profile.repeat as f32);
+        let template = index.templates[profile.template as usize] as f32;
+        let early = 1.0 + 3.0 / (1.0 + at as f32);
+        let opens = document.groups()[segment.group as usize].range().start == at;
+        let information = 0.05 + profile.information;
+        chances.push(match segment.kind {
+            Kind::Syntax => 0.0,
+            Kind::Boilerplate => 0.01,
+            Kind::Sentence => information * fresh * early * if opens { 1.6 } else { 1.0 },
+            Kind::Heading | Kind::Header => 3.0 * information * fresh,
+            Kind::Code | Kind::Comment => information * fresh * if opens { 4.0 } else { 1.0 },
+            Kind::Row | Kind::Field | Kind::Line => {
+                let cue =
+                    |cues: Cues, weight: f32| weight * f32::from(profile.cues.intersects(cues));
+                let passing = 1.0 - cue(Cues::SUCCESS, 0.8);
+                let alarm = (cue(Cues::FAILURE, 60.0)
+                    + cue(Cues::TROUBLE, 20.0)
+                    + cue(Cues::WARNING, 10.0))
+                    * passing;
+                let to_end = (document.len() - at) as f32;
+                let ending = f32::from(segment.kind == Kind::Line)
+                    * (40.0 + cue(Cues::OUTCOME | Cues::SUCCESS, 80.0))
+                    / (to_end * to_end);
+                alarms[at] = alarm * fresh * fresh;
+                (information.min(4.0) * (0.1 + fresh) * early + 10.0 / template) * 0.3
+                    + alarms[at]
+                    + ending
+                    + 100.0 * odd[at]
+            }
+        });
+    }
+    // A failure's location and values stand beside it.
+    let [before, after] = best_nearby(&alarms, &fading(&document.costs, 30.0));
+    for (at, chance) in chances.iter_mut().enumerate() {
+        *chance +=
+            f32::from(document.kind(at) == Kind::Line) * (0.3 * before[at] + 0.1 * after[at]);
+    }
+    normalise(&mut chances);
+    chances
+}

@@ -1,0 +1,180 @@
+//! Source code in any language, outlined by indentation and brackets.
+//!
+//! No parser is involved, so fragments, numbered listings and broken code all work.
+
+use super::builder::Nest;
+use super::lines::{
+    Line, after_line_number, first_word, indent, is_command, is_file_header, lines,
+};
+use super::{Builder, Format, Kind, Role, sentences};
+
+const LONGEST_SIGNATURE_LINES: usize = 16;
+const LONGEST_SIGNATURE_BYTES: usize = 1000;
+
+pub(super) fn segment(builder: &mut Builder, end: usize, numbered: bool) {
+    let (text, floor) = (builder.text, builder.depth());
+    let source = |line: Line<'_>| {
+        let offset = after_line_number(line.text)
+            .filter(|_| numbered)
+            .map_or(0, |rest| line.text.len() - rest.len());
+        &text[line.start + offset..line.start + line.text.len()]
+    };
+    let mut comments = Comments::default();
+    while let Some(line) = builder.line(end) {
+        let code = source(line);
+        let statement = code.trim_ascii_start();
+        if statement.is_empty() {
+            builder.skip_to(line.end);
+            continue;
+        }
+        if line.text.len() < 300 && (is_file_header(line.text) || is_command(line.text)) {
+            comments = Comments::default();
+            let nest = Nest { role: Role::Section, floor, level: 0 };
+            builder.open_headed(nest, line.end, Kind::Heading, Format::Code);
+            continue;
+        }
+        let level = indent(code) + 1;
+        let inside_text = comments.closer.is_some();
+        let comment = comments.read(statement);
+        let closes = statement.starts_with(['}', ')', ']']) || statement == "end";
+        if !inside_text && !statement.starts_with("#if") && !statement.starts_with("#e") {
+            builder.close_level(floor, level + usize::from(closes));
+        }
+        let following = lines(text, line.start, end).map(|line| (source(line), line.end));
+        match (!comment && !closes)
+            .then(|| signature_end(statement, level - 1, following))
+            .flatten()
+        {
+            Some(stop) if stop - line.start <= LONGEST_SIGNATURE_BYTES => {
+                builder.open_headed(
+                    Nest { role: Role::Block, floor, level },
+                    stop,
+                    Kind::Code,
+                    Format::Code,
+                );
+            }
+            _ => sentences::pieces(
+                builder,
+                line.end,
+                if comment { Kind::Comment } else { Kind::Code },
+                Format::Code,
+            ),
+        }
+    }
+}
+
+/// Where the signature ends, if this statement opens a definition.
+fn signature_end<'a>(
+    statement: &str,
+    indentation: usize,
+    following: impl Iterator<Item = (&'a str, usize)>,
+) -> Option<usize> {
+    let word = first_word(statement);
+    let control = matches!(
+        word,
+        "if" | "elif"
+            | "elsif"
+            | "else"
+            | "for"
+            | "foreach"
+            | "while"
+            | "do"
+            | "try"
+            | "catch"
+            | "except"
+            | "finally"
+            | "with"
+            | "switch"
+            | "match"
+            | "case"
+            | "default"
+            | "return"
+            | "loop"
+            | "unless"
+            | "when"
+            | "raise"
+            | "assert"
+            | "yield"
+            | "import"
+            | "from"
+            | "use"
+    );
+    let declared = statement.split(' ').take(3).any(|word| {
+        matches!(
+            word,
+            "def"
+                | "class"
+                | "fn"
+                | "func"
+                | "function"
+                | "impl"
+                | "trait"
+                | "struct"
+                | "enum"
+                | "interface"
+                | "module"
+                | "mod"
+                | "namespace"
+                | "sub"
+                | "fun"
+        )
+    });
+    let method = statement.contains('(') && !statement.ends_with([';', ',']);
+    if control || word.is_empty() || !(declared || method || indentation == 0) {
+        return None;
+    }
+    let mut following =
+        following.filter(|(code, _)| !code.trim_ascii_start().is_empty()).peekable();
+    let (mut last, mut stop) = following.next()?;
+    let mut open = if declared { open_parentheses(last) } else { 0 };
+    for _ in 0..LONGEST_SIGNATURE_LINES {
+        let next = following.peek()?.0.trim_ascii_start();
+        let braced = last.ends_with('{');
+        let continues = open > 0
+            || next == "{"
+            || next == "where"
+            || (declared && last.ends_with([',']))
+            || last.ends_with("where");
+        if braced || !continues {
+            break;
+        }
+        (last, stop) = following.next()?;
+        open += open_parentheses(last);
+    }
+    let opens = declared || indentation == 0 || last.ends_with('{');
+    (opens && indent(following.peek()?.0) > indentation).then_some(stop)
+}
+
+fn open_parentheses(code: &str) -> i32 {
+    code.bytes().map(|byte| i32::from(byte == b'(') - i32::from(byte == b')')).sum()
+}
+
+/// Follows block comments and documentation strings from line to line.
+#[derive(Default)]
+struct Comments {
+    closer: Option<&'static str>,
+}
+
+impl Comments {
+    /// Whether this statement is a comment or lies inside one.
+    fn read(&mut self, statement: &str) -> bool {
+        if let Some(closer) = self.closer {
+            // A fragment may start inside a string, which would turn code into text for good.
+            let definition = statement.starts_with("def ") && statement.ends_with("):");
+            if definition || statement.contains(closer) {
+                self.closer = None;
+            }
+            return !definition;
+        }
+        if statement.starts_with("/*") {
+            self.closer = (!statement.contains("*/")).then_some("*/");
+            return true;
+        }
+        if memchr::memchr2(b'"', b'\'', statement.as_bytes()).is_some() {
+            self.closer =
+                ["\"\"\"", "'''"].into_iter().find(|quotes| statement.matches(quotes).count() == 1);
+        }
+        statement == "#"
+            || ["# ", "//", "\"\"\"", "-- "].iter().any(|mark| statement.starts_with(mark))
+    }
+}

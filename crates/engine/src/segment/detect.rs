@@ -1,0 +1,192 @@
+//! Judges the style of a text from a sample of its lines.
+
+use super::lines::{
+    after_line_number, first_word, head, indent, is_path, is_stamped, leading_digits, lines,
+};
+use super::yaml;
+
+const SAMPLE_PLACES: usize = 12;
+const LINES_PER_PLACE: usize = 16;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Style {
+    Prose,
+    Log,
+    Grep,
+    Code { numbered: bool },
+    Yaml,
+}
+
+pub(super) fn style(text: &str) -> Style {
+    let mut sample = sample(text);
+    let share = |sample: &[&str], test: &dyn Fn(&str) -> bool| {
+        sample.iter().filter(|line| test(line)).count() as f32 / sample.len().max(1) as f32
+    };
+    if share(&sample, &is_search_hit) > 0.6 {
+        return Style::Grep;
+    }
+    if share(&sample, &is_stamped) > 0.4 {
+        return Style::Log;
+    }
+    let numbered = share(&sample, &|line| after_line_number(line).is_some()) > 0.7;
+    if numbered {
+        if !counts_up(&sample) {
+            return if share(&sample, &is_code) > 0.2 { Style::Grep } else { Style::Log };
+        }
+        sample = sample.iter().filter_map(|line| after_line_number(line)).collect();
+        sample.retain(|line| !line.is_empty());
+    }
+    let fenced = memchr::memmem::find(text.as_bytes(), b"\n```").is_some();
+    if fenced && is_markdown(text) {
+        return Style::Prose;
+    }
+    let nested = share(&sample, &|line| indent(line) > 0 || line.starts_with("- "));
+    let keyed = share(&sample, &|line| yaml::key(line).is_some());
+    let listed = share(&sample, &|line| {
+        yaml::key(line).is_some() || line.trim_start().starts_with(['-', '#'])
+    });
+    let code = share(&sample, &is_code);
+    if !numbered
+        && keyed > 0.4
+        && listed > 0.7
+        && nested > 0.25
+        && share(&sample, &|line| line.ends_with([';', ','])) < 0.1
+    {
+        return Style::Yaml;
+    }
+    if code > 0.25 || (code > 0.1 && nested > 0.45) {
+        return Style::Code { numbered };
+    }
+    let bytes = |test: fn(&str) -> bool| -> usize {
+        sample.iter().filter(|line| test(line)).map(|line| line.len()).sum()
+    };
+    let prose = bytes(is_wordy) * 5 >= bytes(|line| !line.starts_with('|')) * 2;
+    if prose && !numbered { Style::Prose } else { Style::Log }
+}
+
+fn sample(text: &str) -> Vec<&str> {
+    let mut sample = Vec::with_capacity(SAMPLE_PLACES * LINES_PER_PLACE);
+    let mut at = 0;
+    for place in 1..=SAMPLE_PLACES {
+        for line in
+            lines(text, at, text.len()).filter(|line| !line.is_blank()).take(LINES_PER_PLACE)
+        {
+            sample.push(head(line.text, 300));
+            at = line.end;
+        }
+        let next = text.len() / SAMPLE_PLACES * place;
+        if next > at {
+            at = memchr::memchr(b'\n', &text.as_bytes()[next..])
+                .map_or(text.len(), |n| next + n + 1);
+        }
+    }
+    sample
+}
+
+/// Whether the lines' numbers mostly rise by one, as in a numbered listing.
+fn counts_up(sample: &[&str]) -> bool {
+    let number = |line: &str| {
+        let line = line.trim_ascii_start();
+        line[..leading_digits(line)].parse::<u32>().ok()
+    };
+    let steps = sample.windows(2).filter(|pair| {
+        number(pair[0]).zip(number(pair[1])).is_some_and(|(a, b)| a.checked_add(1) == Some(b))
+    });
+    steps.count() * 2 > sample.len()
+}
+
+/// Whether the text before the first fence reads as prose, not as code or a log that holds one.
+fn is_markdown(text: &str) -> bool {
+    let before = lines(text, 0, text.len()).filter(|line| !line.is_blank());
+    let before: Vec<_> = before.take_while(|line| !line.text.starts_with("```")).take(40).collect();
+    let worded =
+        before.iter().filter(|line| is_wordy(head(line.text, 300)) || line.text.starts_with('#'));
+    let coded = before.iter().filter(|line| is_code(head(line.text, 300)));
+    coded.count() * 10 <= before.len() && (before.len() < 40 || worded.count() * 3 >= before.len())
+}
+
+/// `path:12:text`, `path-13-context` or `path:text`.
+fn is_search_hit(line: &str) -> bool {
+    let numbered = |mark: char| {
+        line.match_indices(mark).any(|(at, _)| {
+            let rest = &line[at + 1..];
+            let digits = leading_digits(rest);
+            digits > 0 && rest[digits..].starts_with(mark) && is_path(&line[..at])
+        })
+    };
+    line == "--" || line.split_once(':').is_some_and(|(path, _)| is_path(path)) || numbered('-')
+}
+
+fn is_code(line: &str) -> bool {
+    let line = line.trim_ascii_start();
+    let word = first_word(line);
+    let rest = &line[word.len()..];
+    let declares = matches!(
+        word,
+        "def"
+            | "class"
+            | "fn"
+            | "func"
+            | "function"
+            | "pub"
+            | "impl"
+            | "struct"
+            | "enum"
+            | "interface"
+            | "const"
+            | "let"
+            | "var"
+            | "public"
+            | "private"
+            | "protected"
+            | "static"
+            | "async"
+            | "if"
+            | "elif"
+            | "else"
+            | "for"
+            | "while"
+            | "try"
+            | "except"
+            | "with"
+            | "match"
+            | "switch"
+            | "case"
+            | "type"
+            | "export"
+            | "local"
+    );
+    let ends_open = line.ends_with([':', '{', '(', ';']);
+    let short = line.bytes().filter(|&byte| byte == b' ').count() < 4 && !line.ends_with('.');
+    let sentence = is_wordy(line) && !line.contains(['(', '=', '_', '{']) && !line.ends_with(':');
+    (declares
+        && !sentence
+        && (ends_open || rest.contains(['(', '=']) || (short && rest.starts_with(' '))))
+        || (matches!(word, "return" | "import" | "raise" | "self" | "this" | "end" | "fi" | "done")
+            && (short || !sentence))
+        || (word == "from" && rest.contains(" import "))
+        || (line.ends_with(';') && !sentence)
+        || line.ends_with(") {")
+        || ["//", "/*", "#include", "#define", "#[", "\"\"\""]
+            .iter()
+            .any(|mark| line.starts_with(mark))
+        || (!word.is_empty()
+            && [" = ", " := ", " += "].iter().any(|sign| {
+                rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "._[]".contains(c))
+                    .starts_with(sign)
+            }))
+}
+
+/// Whether a line is mostly words, as prose is.
+pub(super) fn is_wordy(line: &str) -> bool {
+    let line = line.trim_ascii_start();
+    let (mut letters, mut spaces, mut wide) = (0, 0, 0);
+    for byte in line.bytes() {
+        letters += usize::from(byte.is_ascii_alphabetic());
+        spaces += usize::from(byte == b' ');
+        wide += usize::from(!byte.is_ascii());
+    }
+    (spaces >= 4 || wide >= 18)
+        && (letters + wide) * 100 >= (line.len() - spaces) * 84
+        && spaces * 3 < line.len()
+}

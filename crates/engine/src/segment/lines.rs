@@ -1,0 +1,123 @@
+//! Lines, and the shapes of line that several formats look for.
+
+/// One line of the text.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Line<'a> {
+    /// Without the line break and trailing white space.
+    pub text: &'a str,
+    pub start: usize,
+    /// After the line break.
+    pub end: usize,
+}
+
+impl<'a> Line<'a> {
+    /// The line from `start` on, cut at `limit`.
+    pub fn at(text: &'a str, start: usize, limit: usize) -> Option<Self> {
+        let rest = text.as_bytes().get(start..limit).filter(|rest| !rest.is_empty())?;
+        let end = start + memchr::memchr(b'\n', rest).map_or(rest.len(), |at| at + 1);
+        Some(Self { text: text[start..end].trim_ascii_end(), start, end })
+    }
+
+    pub fn is_blank(self) -> bool {
+        self.text.is_empty()
+    }
+}
+
+pub(super) fn lines(text: &str, start: usize, limit: usize) -> impl Iterator<Item = Line<'_>> {
+    std::iter::successors(Line::at(text, start, limit), move |line| Line::at(text, line.end, limit))
+}
+
+pub(super) fn next_filled(text: &str, start: usize, limit: usize) -> Option<Line<'_>> {
+    lines(text, start, limit).find(|line| !line.is_blank())
+}
+
+/// The width of the leading white space, with a tab as four columns.
+pub(super) fn indent(line: &str) -> usize {
+    let leading = line.bytes().take_while(|&byte| byte == b' ' || byte == b'\t');
+    leading.map(|byte| if byte == b'\t' { 4 } else { 1 }).sum()
+}
+
+pub(super) fn leading_digits(text: &str) -> usize {
+    text.bytes().take_while(u8::is_ascii_digit).count()
+}
+
+pub(super) fn first_word(text: &str) -> &str {
+    &text[..text.bytes().take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'_').count()]
+}
+
+/// At most the first `bytes` of a text.
+pub(super) fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// The position after the white space at `at`. If it holds a line break, the next line keeps its
+/// indentation.
+pub(super) fn after_space(text: &str, at: usize, limit: usize) -> usize {
+    let rest = &text.as_bytes()[at..limit];
+    let space = &rest[..rest.iter().take_while(|byte| byte.is_ascii_whitespace()).count()];
+    at + space.iter().rposition(|&byte| byte == b'\n').map_or(space.len(), |newline| newline + 1)
+}
+
+/// A line without the colour codes that it starts with.
+pub(super) fn without_colour(mut line: &str) -> &str {
+    while let Some(code) = line.strip_prefix("\x1b[") {
+        let code = code.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
+        line = code.strip_prefix(|c: char| c.is_ascii_alphabetic()).unwrap_or(code);
+    }
+    line
+}
+
+/// Whether a line starts like a log entry, with a time of day or a level.
+pub(super) fn is_stamped(line: &str) -> bool {
+    let line = without_colour(line).trim_start_matches('[');
+    let levels = ["INFO", "WARN", "WARNING", "ERROR", "DEBUG", "TRACE", "FATAL"];
+    levels.contains(&first_word(line))
+        || memchr::memchr_iter(b':', head(line, 32).as_bytes()).any(|colon| {
+            let time = line.as_bytes().get(colon.wrapping_sub(2)..colon + 6);
+            time.is_some_and(|t| {
+                t[5] == b':' && [0, 1, 3, 4, 6, 7].iter().all(|&i| t[i].is_ascii_digit())
+            })
+        })
+}
+
+/// Whether a line is only a rule, such as `-----` or `|---|:--|`.
+pub(super) fn is_rule(line: &str) -> bool {
+    let drawn = |c| matches!(c, '-' | '=' | '+' | '|' | ':' | ' ' | '\u{2500}'..='\u{257f}');
+    line.chars().all(drawn) && line.contains(['-', '=', '─', '━', '═'])
+}
+
+/// Whether a line is a shell prompt with its command.
+pub(super) fn is_command(line: &str) -> bool {
+    let line = without_colour(line);
+    ["$ ", "❯ ", "##[group]"].iter().any(|prompt| line.starts_with(prompt))
+}
+
+/// Whether a line names the file that follows it, as `# src/app.py` or `==> a.log <==` do.
+pub(super) fn is_file_header(line: &str) -> bool {
+    let Some(name) = ["# ", "// ", "File: ", "--- ", "==> ", "=== ", "### ", "## ", "[start of "]
+        .iter()
+        .find_map(|opening| line.strip_prefix(opening))
+    else {
+        return false;
+    };
+    is_path(name.trim_end_matches([' ', '-', '=', '<', ']']))
+}
+
+/// Whether a text is one path with a file extension.
+pub(super) fn is_path(text: &str) -> bool {
+    let Some((stem, extension)) = text.rsplit_once('.') else { return false };
+    (1..=5).contains(&extension.len())
+        && extension.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        && extension.starts_with(|c: char| c.is_ascii_lowercase())
+        && stem.len() < 240
+        && !stem.contains([' ', '(', '=', ':', '"', ','])
+}
+
+/// What follows a line number such as `  12\t`, `12→`, `12: ` or `12 | `.
+pub(super) fn after_line_number(line: &str) -> Option<&str> {
+    let line = line.trim_ascii_start();
+    let digits = Some(leading_digits(line)).filter(|digits| (1..=7).contains(digits))?;
+    let rest = &line[digits..];
+    let separators = ["\t", "→", " | ", " │ ", " |", "| ", ": ", "|", ":", "-", "  ", " "];
+    separators.iter().find_map(|mark| rest.strip_prefix(mark)).or(rest.is_empty().then_some(rest))
+}

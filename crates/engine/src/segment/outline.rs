@@ -1,0 +1,181 @@
+//! The tree of spans that every segmenter produces.
+
+use std::ops::Range;
+
+/// The kind of text that a segmenter recognised.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// Running text, Markdown and search results.
+    Prose,
+    /// Speaker turns: meetings, chats and ticket threads.
+    Transcript,
+    /// JSON, JSON Lines and concatenated JSON.
+    Json,
+    /// XML.
+    Xml,
+    /// HTML.
+    Html,
+    /// YAML.
+    Yaml,
+    /// CSV, TSV, Markdown and aligned tables.
+    Table,
+    /// Logs, build output and any other text made of lines.
+    Log,
+    /// Search hits with their paths or line numbers.
+    Grep,
+    /// Unified diffs.
+    Diff,
+    /// Source code.
+    Code,
+}
+
+impl Format {
+    const ALL: [Self; 11] = [
+        Self::Prose,
+        Self::Transcript,
+        Self::Json,
+        Self::Xml,
+        Self::Html,
+        Self::Yaml,
+        Self::Table,
+        Self::Log,
+        Self::Grep,
+        Self::Diff,
+        Self::Code,
+    ];
+
+    /// The lower-case name that results report.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Prose => "prose",
+            Self::Transcript => "transcript",
+            Self::Json => "json",
+            Self::Xml => "xml",
+            Self::Html => "html",
+            Self::Yaml => "yaml",
+            Self::Table => "table",
+            Self::Log => "log",
+            Self::Grep => "grep",
+            Self::Diff => "diff",
+            Self::Code => "code",
+        }
+    }
+}
+
+impl serde::Serialize for Format {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+/// What a segment is, whatever its format.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// A sentence or clause.
+    Sentence,
+    /// A heading, a title or a file name.
+    Heading,
+    /// A table's column names.
+    Header,
+    /// A table row or a small record.
+    Row,
+    /// A key with its value, or a cell.
+    Field,
+    /// A line of a log or a listing.
+    Line,
+    /// A line of source code or of a diff.
+    Code,
+    /// A comment or documentation line in source code.
+    Comment,
+    /// Scripts, styles, navigation and bare links.
+    Boilerplate,
+    /// A bracket, a tag, a fence or a speaker's name: kept only for the sake of other segments.
+    Syntax,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Segment {
+    pub end: u32,
+    /// The innermost group that holds it.
+    pub group: u32,
+    /// How many values or rows it holds: more than one where neighbours were joined.
+    pub items: u32,
+    pub kind: Kind,
+    pub format: Format,
+    /// How many segments back lies the one it cannot be read without, or 0.
+    pub leans_on: u8,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// The whole text, a file, or what stands under a heading or a command.
+    Section,
+    /// A paragraph, a speaker's turn or a log entry.
+    Passage,
+    /// A function, a class, a hunk or a YAML mapping.
+    Block,
+    Table,
+    /// A table row that is cut into cells.
+    Cells,
+    Element,
+    JsonStream,
+    JsonArray,
+    JsonObject,
+    JsonString,
+}
+
+/// Consecutive segments that belong together. Groups nest, and parents come before children.
+#[derive(Debug, Clone)]
+pub(crate) struct Group {
+    pub segments: Range<u32>,
+    /// The root is its own parent.
+    pub parent: u32,
+    pub role: Role,
+    /// Where [`Outline::heads`] finds the segments that must stay if any of the group does.
+    pub(super) heads: Range<u32>,
+}
+
+impl Group {
+    pub fn range(&self) -> Range<usize> {
+        self.segments.start as usize..self.segments.end as usize
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Outline {
+    pub segments: Vec<Segment>,
+    pub groups: Vec<Group>,
+    pub(super) heads: Vec<u32>,
+}
+
+impl Outline {
+    pub fn span(&self, segment: usize) -> Range<usize> {
+        let start = segment.checked_sub(1).map_or(0, |previous| self.segments[previous].end);
+        start as usize..self.segments[segment].end as usize
+    }
+
+    /// A group's heading, signature, header, brackets and identifying fields.
+    pub fn heads(&self, group: &Group) -> impl Iterator<Item = usize> + Clone {
+        let heads = &self.heads[group.heads.start as usize..group.heads.end as usize];
+        heads.iter().map(|&head| head as usize)
+    }
+
+    /// The groups that hold a segment, from the innermost to the root.
+    pub fn ancestors(&self, segment: usize) -> impl Iterator<Item = usize> {
+        let innermost = self.segments[segment].group as usize;
+        std::iter::successors(Some(innermost), |&group| {
+            (group != 0).then(|| self.groups[group].parent as usize)
+        })
+    }
+
+    pub fn format(&self) -> Format {
+        let mut bytes = [0; Format::ALL.len()];
+        for (at, segment) in self.segments.iter().enumerate() {
+            bytes[segment.format as usize] += self.span(at).len();
+        }
+        let most = Format::ALL.into_iter().rev().max_by_key(|&format| bytes[format as usize]);
+        most.unwrap_or(Format::Prose)
+    }
+}

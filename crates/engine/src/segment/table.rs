@@ -1,0 +1,261 @@
+//! CSV, TSV, Markdown, boxed and aligned tables: a row needs the column names.
+
+use super::lines::{Line, is_command, is_rule, is_stamped, lines, next_filled};
+use super::{Builder, Format, Grain, Kind, Role, sentences};
+
+/// How many rows must agree with a header before they count as a table.
+const AGREEING_ROWS: usize = 3;
+const LONGEST_HEADER: usize = 8 << 10;
+/// A quote that stays open for longer is a stray one.
+const LONGEST_RECORD: usize = 32 << 10;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Layout {
+    /// Cells between bars, with a rule under the header.
+    Ruled,
+    Delimited {
+        delimiter: u8,
+        cells: usize,
+    },
+    Aligned {
+        columns: usize,
+    },
+}
+
+/// Segments the table that starts on this line, if one does.
+pub(super) fn segment(builder: &mut Builder, first: Line, end: usize) -> bool {
+    let text = builder.text;
+    if first.text.len() > LONGEST_HEADER || !builder.has_room() {
+        return false;
+    }
+    let found = ruled(text, first, end)
+        .or_else(|| delimited(text, first, end))
+        .or_else(|| aligned(text, first, end));
+    let Some((layout, header_end)) = found else { return false };
+    builder.open(Role::Table);
+    builder.push_head(header_end, Kind::Header, Format::Table);
+    while let Some(line) = next_filled(text, builder.position(), end) {
+        let after_blank = line.start > builder.position();
+        let Some(stop) = row_end(text, line, end, layout, after_blank) else { break };
+        builder.skip_to(line.start);
+        if line.text.bytes().all(|byte| b",;\t ".contains(&byte))
+            || (is_rule(line.text) && !line.text.contains(" - "))
+        {
+            builder.skip_to(stop);
+        } else {
+            row(builder, stop, layout);
+        }
+    }
+    builder.close();
+    true
+}
+
+fn row(builder: &mut Builder, end: usize, layout: Layout) {
+    let (text, start) = (builder.text, builder.position());
+    let delimiter = match layout {
+        Layout::Delimited { delimiter, .. } => delimiter,
+        _ => b'|',
+    };
+    let wide = end - start > 4096 || (builder.grain != Grain::Coarse && end - start > 120);
+    if !wide || !builder.has_room() {
+        builder.push(end, Kind::Row, Format::Table);
+        return;
+    }
+    let mut cuts = Vec::new();
+    record(&text[..end], start + 1, delimiter, |at| cuts.push(at + 1));
+    cuts.retain(|&cut| !text[cut..end].trim_ascii().is_empty());
+    builder.open(Role::Cells);
+    for cut in cuts.into_iter().chain([end]) {
+        if cut - builder.position() > 600 {
+            builder.open(Role::Passage);
+            sentences::segment(builder, cut, Kind::Sentence, Format::Table);
+            builder.close();
+        } else if builder.position() == start {
+            builder.push_head(cut, Kind::Field, Format::Table);
+        } else {
+            builder.push(cut, Kind::Field, Format::Table);
+        }
+    }
+    builder.close();
+}
+
+fn row_end(text: &str, line: Line, end: usize, layout: Layout, after_blank: bool) -> Option<usize> {
+    let fits = match layout {
+        Layout::Ruled => {
+            let new_table = after_blank && ruled(text, line, end).is_some();
+            !new_table && (line.text.contains(['|', '│']) || (is_rule(line.text) && !after_blank))
+        }
+        Layout::Aligned { columns } => {
+            !after_blank
+                && !is_command(line.text)
+                && line.text.split_whitespace().take(columns).count() * 2 > columns
+        }
+        Layout::Delimited { delimiter, cells } => {
+            let (found, stop) = count_cells(&text[..end], line.start, delimiter);
+            let resumes = || {
+                next_filled(text, stop, end)
+                    .is_some_and(|next| count_cells(&text[..end], next.start, delimiter).0 == cells)
+            };
+            return (found == cells || (!after_blank && found > 1) || resumes()).then_some(stop);
+        }
+    };
+    fits.then_some(line.end)
+}
+
+/// Reports each delimiter of the record at `start` and returns the record's end.
+fn record(text: &str, start: usize, delimiter: u8, mut on_delimiter: impl FnMut(usize)) -> usize {
+    let bytes = text.as_bytes();
+    let mut at = start;
+    while let Some(skip) = memchr::memchr3(delimiter, b'"', b'\n', &bytes[at..]) {
+        at += skip + 1;
+        match bytes[at - 1] {
+            b'\n' => return at,
+            b'"' if delimiter != b'|' && (at - 1 == start || bytes[at - 2] == delimiter) => {
+                at += quoted_length(&bytes[at..bytes.len().min(at + LONGEST_RECORD)], delimiter);
+            }
+            b'"' => {}
+            _ => on_delimiter(at - 1),
+        }
+    }
+    bytes.len()
+}
+
+/// The length up to and including the closing quote, or 0 if this was no quoted cell.
+fn quoted_length(cell: &[u8], delimiter: u8) -> usize {
+    let mut quotes = memchr::memchr_iter(b'"', cell);
+    while let Some(quote) = quotes.next() {
+        match cell.get(quote + 1) {
+            Some(b'"') => _ = quotes.next(),
+            Some(&next) if next != delimiter && !matches!(next, b'\n' | b'\r') => return 0,
+            _ => return quote + 1,
+        }
+    }
+    0
+}
+
+fn count_cells(text: &str, start: usize, delimiter: u8) -> (usize, usize) {
+    let mut cells = 1;
+    let end = record(text, start, delimiter, |_| cells += 1);
+    (cells, end)
+}
+
+fn ruled(text: &str, first: Line, end: usize) -> Option<(Layout, usize)> {
+    let mut rest = lines(text, first.end, end).peekable();
+    let boxed = first.text.trim_start().starts_with(['+', '┌', '┏', '╭']) && is_rule(first.text);
+    let mut header = if boxed { rest.next()? } else { first };
+    memchr::memchr2(b'|', "│".as_bytes()[0], header.text.as_bytes())?;
+    if !header.text.contains(['|', '│', '┃']) || is_rule(header.text) {
+        return None;
+    }
+    let mut stop = rest.find(|line| !line.is_blank()).filter(|rule| is_rule(rule.text))?.end;
+    // Reports stack several header rows, each leaving cells for the next to name.
+    for _ in 0..3 {
+        let Some(next) =
+            rest.next_if(|next| cells(header.text).any(str::is_empty) && names_columns(next.text))
+        else {
+            break;
+        };
+        (header, stop) = (next, next.end);
+    }
+    Some((Layout::Ruled, stop))
+}
+
+fn cells(row: &str) -> impl Iterator<Item = &str> {
+    let row = row.trim();
+    row.strip_prefix('|').unwrap_or(row).split_terminator('|').map(str::trim)
+}
+
+/// Whether a row holds only labels, years and dates, under an unfinished header.
+fn names_columns(row: &str) -> bool {
+    let is_amount = |cell: &str| {
+        let year = cell.split(|c: char| !c.is_ascii_digit()).any(|number| {
+            number.len() == 4 && (number.starts_with("19") || number.starts_with("20"))
+        });
+        cell.contains(|c: char| c.is_ascii_digit())
+            && !year
+            && !cell.contains(char::is_alphabetic)
+            && !cell.contains("000")
+    };
+    let values = || cells(row).skip(1).filter(|cell| !cell.is_empty());
+    let dated = values().any(|cell| cell.contains("19") || cell.contains("20"));
+    row.starts_with('|')
+        && values().next().is_some()
+        && !values().any(is_amount)
+        && (dated || cells(row).next() == Some(""))
+}
+
+fn delimited(text: &str, first: Line, end: usize) -> Option<(Layout, usize)> {
+    let text = &text[..end];
+    let bytes = first.text.as_bytes();
+    memchr::memchr3(b'\t', b',', b';', bytes).or_else(|| memchr::memchr(b'|', bytes))?;
+    if first.text.starts_with([' ', '{', '['])
+        || first.text.ends_with([';', '{'])
+            && !first.text.contains(";;")
+            && first.text.contains(' ')
+        || is_stamped(first.text)
+    {
+        return None;
+    }
+    let candidates = [b'\t', b',', b';', b'|'].into_iter().filter_map(|delimiter| {
+        let name = |cell: &str| cell.len() < 100 || cell.contains('"');
+        let spaced =
+            memchr::memchr_iter(delimiter, bytes).all(|at| bytes.get(at + 1) == Some(&b' '));
+        let brief = |cell: &str| cell.split_whitespace().count() <= 3 || delimiter == b'|';
+        let mut names = first.text.split(char::from(delimiter));
+        if !names.clone().all(name) || (spaced && !names.all(brief)) {
+            return None;
+        }
+        let (cells, header_end) = count_cells(text, first.start, delimiter);
+        let filled =
+            first.text.split(char::from(delimiter)).filter(|cell| !cell.trim().is_empty()).count();
+        // A spreadsheet pads its title row with empty cells.
+        if filled < 2
+            || (cells == 2
+                && first.text.contains(|c: char| c.is_ascii_digit())
+                && first.text.contains(' '))
+        {
+            return None;
+        }
+        let mut at = header_end;
+        for _ in 0..AGREEING_ROWS {
+            let (found, stop) = count_cells(text, next_filled(text, at, end)?.start, delimiter);
+            at = (found == cells || (cells > 4 && found.abs_diff(cells) <= cells / 4))
+                .then_some(stop)?;
+        }
+        Some((cells, delimiter, header_end))
+    });
+    let (cells, delimiter, header_end) = candidates.max_by_key(|&(cells, ..)| cells)?;
+    Some((Layout::Delimited { delimiter, cells }, header_end))
+}
+
+/// Column names padded with spaces, as `ps`, `kubectl` and database shells print them.
+fn aligned(text: &str, first: Line, end: usize) -> Option<(Layout, usize)> {
+    let names = first.text.trim_ascii_start();
+    if names.len() > 400
+        || memchr::memmem::find(names.as_bytes(), b"  ").is_none()
+        || names.ends_with(['.', ':'])
+    {
+        return None;
+    }
+    let capitals = !names.contains(char::is_lowercase);
+    let columns = names.split(if capitals { " " } else { "  " }).filter(|name| !name.is_empty());
+    if !columns.clone().all(|name| {
+        name.len() < 32
+            && name.trim_start().starts_with(|c: char| c.is_alphabetic() || "%#".contains(c))
+    }) {
+        return None;
+    }
+    let columns = columns.count();
+    let mut rest = lines(text, first.end, end).peekable();
+    let rule = rest.next_if(|line| is_rule(line.text));
+    let gaps = || first.text.match_indices("  ").map(|(at, _)| at);
+    let lines_up = |row: &Line| {
+        let spaced = gaps().filter(|&at| row.text.as_bytes().get(at + 1) == Some(&b' ')).count();
+        row.text.split_whitespace().count() + 1 >= columns && spaced > 0 && row.text.contains("  ")
+    };
+    let rows = rest.take(AGREEING_ROWS).filter(lines_up).count();
+    ((columns >= 3 || (columns == 2 && rule.is_some()))
+        && rows == AGREEING_ROWS
+        && !names.contains(": "))
+    .then(|| (Layout::Aligned { columns }, rule.unwrap_or(first).end))
+}
