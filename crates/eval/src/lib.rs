@@ -1,0 +1,14 @@
+//! Measures how often a compressed text still holds the evidence that a question needs.
+
+mod baselines;
+mod corpus;
+mod judge;
+mod measure;
+mod plot;
+mod report;
+
+pub use corpus::{Example, Question, Suite};
+pub use judge::kept;
+pub use measure::{Method, Plan, measure};
+pub use plot::plot;
+pub use report::{Miss, Report, SuiteScore};

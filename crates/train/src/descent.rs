@@ -1,0 +1,120 @@
+//! Fits a network by gradient descent, so that a softmax over each document's segments puts its
+//! weight on the evidence.
+
+use fastrand::Rng;
+use germane::training::{Features, Network};
+use multiversion::multiversion;
+
+use crate::lessons::Lesson;
+
+const FIRST: usize = Network::FIRST;
+const SECOND: usize = Network::SECOND;
+
+fn knob(name: &str, default: f32) -> f32 {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+}
+
+/// Rows whose error is below one over this are sampled, and count for more when drawn.
+const ROWS_PER_LESSON: f32 = 24.0;
+const BATCH: usize = 8;
+
+pub fn train(set: &[(&Lesson, Features)], random: &mut Rng) -> Network {
+    let (epochs, rate0, decay, drop) = (
+        knob("EPOCHS", 12.0) as usize,
+        knob("RATE", 0.006),
+        knob("DECAY", 0.1),
+        knob("NOISE", 0.0),
+    );
+    let inputs = set[0].1.names().len();
+    let mut network = starting_network(inputs, random);
+    let size = network.weights.len();
+    let (mut momentum, mut variance) = (vec![0.0_f32; size], vec![0.0_f32; size]);
+    let (mut order, mut row) = ((0..set.len()).collect::<Vec<_>>(), Vec::with_capacity(inputs + 1));
+    let (steps, mut step, mut warmth) = ((epochs * set.len().div_ceil(BATCH)) as f32, 0.0, 0.0_f32);
+    for _ in 0..epochs {
+        random.shuffle(&mut order);
+        for batch in order.chunks(BATCH) {
+            let mut gradient = vec![0.0; size];
+            for (lesson, features) in batch.iter().map(|&at| &set[at]) {
+                let mut errors = lesson.evidence.chances(network.logits(features));
+                lesson
+                    .answers
+                    .iter()
+                    .for_each(|&answer| errors[answer] -= 1.0 / lesson.answers.len() as f32);
+                for (at, error) in errors.into_iter().enumerate() {
+                    let odds = (error.abs() * ROWS_PER_LESSON).min(1.0);
+                    if random.f32() < odds {
+                        row.clear();
+                        row.extend(features.row(at).chain([1.0]));
+                        backward(
+                            &network.weights,
+                            &row,
+                            lesson.weight * error / odds,
+                            &mut gradient,
+                        );
+                    }
+                }
+            }
+            let _ = drop;
+            // AdamW, with a rate that rises briefly and then falls to nothing.
+            step += 1.0;
+            warmth = 0.99 * warmth + 0.01;
+            let rate = rate0 * (step / 50.0_f32).min(1.0) * (1.0 - step / steps);
+            for (at, weight) in network.weights.iter_mut().enumerate() {
+                momentum[at] = 0.9 * momentum[at] + 0.1 * gradient[at] + 1e-20;
+                variance[at] = 0.99 * variance[at] + 0.01 * gradient[at] * gradient[at] + 1e-20;
+                *weight -= rate
+                    * (momentum[at] / ((variance[at] / warmth).sqrt() + 1e-3) + decay * *weight);
+            }
+        }
+    }
+    network
+}
+
+fn starting_network(inputs: usize, random: &mut Rng) -> Network {
+    let layers = [(inputs + 1) * FIRST, (FIRST + 1) * SECOND, SECOND]
+        .into_iter()
+        .zip([inputs, FIRST, SECOND]);
+    let scales = layers
+        .flat_map(|(weights, fan_in)| std::iter::repeat_n((3.0 / fan_in as f32).sqrt(), weights));
+    Network { weights: scales.map(|scale| scale * (2.0 * random.f32() - 1.0)).collect() }
+}
+
+/// Adds the gradient for one row, which ends in a 1 for the bias.
+#[multiversion(targets("x86_64+avx2"))]
+fn backward(weights: &[f32], row: &[f32], error: f32, gradient: &mut [f32]) {
+    let (first, rest) = weights.split_at(row.len() * FIRST);
+    let (second, output) = rest.split_at((FIRST + 1) * SECOND);
+    let (first_gradient, rest) = gradient.split_at_mut(first.len());
+    let (second_gradient, output_gradient) = rest.split_at_mut(second.len());
+
+    let mut hidden = [1.0; FIRST + 1];
+    hidden[..FIRST].copy_from_slice(&activate::<FIRST>(row, first));
+    let top = activate::<SECOND>(&hidden, second);
+    let top_error: [f32; SECOND] =
+        std::array::from_fn(|unit| error * output[unit] * f32::from(top[unit] > 0.0));
+    let hidden_error: [f32; FIRST] = std::array::from_fn(|unit| {
+        let through =
+            second[unit * SECOND..].iter().zip(top_error).map(|(weight, error)| weight * error);
+        through.sum::<f32>() * f32::from(hidden[unit] > 0.0)
+    });
+    accumulate(output_gradient, &top, &[error]);
+    accumulate(second_gradient, &hidden, &top_error);
+    accumulate(first_gradient, row, &hidden_error);
+}
+
+#[inline(always)]
+fn activate<const UNITS: usize>(inputs: &[f32], weights: &[f32]) -> [f32; UNITS] {
+    let mut sums = [0.0_f32; UNITS];
+    for (input, row) in inputs.iter().zip(weights.as_chunks::<UNITS>().0) {
+        sums.iter_mut().zip(row).for_each(|(sum, weight)| *sum += input * weight);
+    }
+    sums.map(|sum| sum.max(0.0))
+}
+
+#[inline(always)]
+fn accumulate<const UNITS: usize>(gradient: &mut [f32], inputs: &[f32], errors: &[f32; UNITS]) {
+    for (input, row) in inputs.iter().zip(gradient.as_chunks_mut::<UNITS>().0) {
+        row.iter_mut().zip(errors).for_each(|(sum, error)| *sum += input * error);
+    }
+}
