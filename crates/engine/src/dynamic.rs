@@ -5,7 +5,7 @@ use crate::score::Hits;
 use crate::{Document, Format, Kind, Query, Unchanged};
 
 /// A segment is worth keeping while it is at least this likely, per token, as an average one.
-pub(crate) const LEAST_WORTH: f32 = 0.25;
+pub(crate) const LEAST_WORTH: f32 = 0.1;
 /// A smaller saving is not worth the risk of a retrieval.
 pub(crate) const LEAST_SAVING: usize = 100;
 

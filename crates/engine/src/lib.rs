@@ -65,4 +65,4 @@ pub mod training {
 }
 
 /// From this size on, work on a text is shared between cores.
-const PARALLEL_BYTES: usize = 128 << 10;
+const PARALLEL_BYTES: usize = 64 << 10;

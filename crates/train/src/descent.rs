@@ -10,65 +10,74 @@ use crate::lessons::Lesson;
 const FIRST: usize = Network::FIRST;
 const SECOND: usize = Network::SECOND;
 
-fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-
-/// Rows whose error is below one over this are sampled, and count for more when drawn.
-const ROWS_PER_LESSON: f32 = 24.0;
+const EPOCHS: usize = 16;
 const BATCH: usize = 8;
+const RATE: f32 = 0.008;
+const DECAY: f32 = 0.12;
+/// The share of features hidden in each lesson, so that no verdict rests on one of them.
+const DROPOUT: f32 = 0.08;
+/// Rows whose error is below one over this are sampled, and count for more when drawn.
+const ROWS_PER_LESSON: f32 = 40.0;
 
+/// AdamW, with a rate that rises briefly and then falls to nothing.
 pub fn train(set: &[(&Lesson, Features)], random: &mut Rng) -> Network {
-    let (epochs, rate0, decay, drop) = (
-        knob("EPOCHS", 12.0) as usize,
-        knob("RATE", 0.006),
-        knob("DECAY", 0.1),
-        knob("NOISE", 0.0),
-    );
-    let inputs = set[0].1.names().len();
-    let mut network = starting_network(inputs, random);
+    let mut network = starting_network(set[0].1.names().len(), random);
     let size = network.weights.len();
     let (mut momentum, mut variance) = (vec![0.0_f32; size], vec![0.0_f32; size]);
-    let (mut order, mut row) = ((0..set.len()).collect::<Vec<_>>(), Vec::with_capacity(inputs + 1));
-    let (steps, mut step, mut warmth) = ((epochs * set.len().div_ceil(BATCH)) as f32, 0.0, 0.0_f32);
-    for _ in 0..epochs {
+    let mut order: Vec<_> = set.iter().collect();
+    let (steps, mut step, mut warmth) =
+        ((EPOCHS * set.len().div_ceil(BATCH)) as f32, 0.0_f32, 0.0_f32);
+    for _ in 0..EPOCHS {
         random.shuffle(&mut order);
         for batch in order.chunks(BATCH) {
             let mut gradient = vec![0.0; size];
-            for (lesson, features) in batch.iter().map(|&at| &set[at]) {
-                let mut errors = lesson.evidence.chances(network.logits(features));
-                lesson
-                    .answers
-                    .iter()
-                    .for_each(|&answer| errors[answer] -= 1.0 / lesson.answers.len() as f32);
-                for (at, error) in errors.into_iter().enumerate() {
-                    let odds = (error.abs() * ROWS_PER_LESSON).min(1.0);
-                    if random.f32() < odds {
-                        row.clear();
-                        row.extend(features.row(at).chain([1.0]));
-                        backward(
-                            &network.weights,
-                            &row,
-                            lesson.weight * error / odds,
-                            &mut gradient,
-                        );
-                    }
-                }
+            for (lesson, features) in batch {
+                learn(network.clone(), lesson, features, random, &mut gradient);
             }
-            let _ = drop;
-            // AdamW, with a rate that rises briefly and then falls to nothing.
             step += 1.0;
             warmth = 0.99 * warmth + 0.01;
-            let rate = rate0 * (step / 50.0_f32).min(1.0) * (1.0 - step / steps);
+            let rate = RATE * (step / 50.0).min(1.0) * (1.0 - step / steps);
             for (at, weight) in network.weights.iter_mut().enumerate() {
+                // The tiny terms keep idle weights out of the slow subnormal range.
                 momentum[at] = 0.9 * momentum[at] + 0.1 * gradient[at] + 1e-20;
                 variance[at] = 0.99 * variance[at] + 0.01 * gradient[at] * gradient[at] + 1e-20;
                 *weight -= rate
-                    * (momentum[at] / ((variance[at] / warmth).sqrt() + 1e-3) + decay * *weight);
+                    * (momentum[at] / ((variance[at] / warmth).sqrt() + 1e-3) + DECAY * *weight);
             }
         }
     }
     network
+}
+
+/// Adds one lesson's gradient.
+fn learn(
+    mut network: Network,
+    lesson: &Lesson,
+    features: &Features,
+    random: &mut Rng,
+    gradient: &mut [f32],
+) {
+    let shown: Vec<f32> =
+        features.names().iter().map(|_| f32::from(random.f32() >= DROPOUT)).collect();
+    for (weights, shown) in network.weights.chunks_mut(FIRST).zip(&shown) {
+        weights.iter_mut().for_each(|weight| *weight *= shown);
+    }
+    let mut errors = lesson.evidence.chances(network.logits(features));
+    lesson.answers.iter().for_each(|&answer| errors[answer] -= 1.0 / lesson.answers.len() as f32);
+    // A question with several pieces of evidence is lost with any one of them.
+    let weight = lesson.weight * (lesson.answers.len().min(8) as f32).sqrt();
+    for (at, error) in errors.into_iter().enumerate() {
+        let odds = (error.abs() * ROWS_PER_LESSON).min(1.0);
+        if random.f32() < odds {
+            let row: Vec<f32> = features
+                .row(at)
+                .zip(&shown)
+                .map(|(value, shown)| value * shown)
+                .chain([1.0])
+                .collect();
+            backward(&network.weights, &row, weight * error / odds, gradient);
+        }
+    }
 }
 
 fn starting_network(inputs: usize, random: &mut Rng) -> Network {

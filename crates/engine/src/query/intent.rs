@@ -1,5 +1,9 @@
 //! What kind of answer a query wants, and how much of the text that takes.
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
 /// In a longer query, such as a bug report, only the first and last lines state the request.
 const SHORT_QUERY: usize = 400;
 
@@ -19,7 +23,7 @@ bitflags::bitflags! {
 }
 
 /// How much of a text a request needs.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Scope {
     /// A few passages.
     #[default]
@@ -66,6 +70,16 @@ const WHOLE: &str = " summar| tl dr | tldr | recap | overview | outline of | gis
 
 const RECORDS: &str = " how many | count | number of | sum | total | totals | add up | altogether | combined | average | mean | median | percentage of | percent of | share of | fraction of | proportion | distribution | breakdown | break down | group by | grouped | per | each | every | all | list | sort | sorted | rank | ranked | top | highest | lowest | largest | smallest | biggest | longest | shortest | cheapest | slowest | fastest | oldest | newest | latest | earliest | most | least | fewest | maximum | minimum | max | min | lack| missing | without | which ones | have no | has no | don t have | do not have | doesn t have | does not have | are not | aren t | never | duplicate| distinct | unique values | trend| more than | less than | fewer than | greater than | older than | newer than | above | below | over | under | wie viele | summe | durchschnitt| insgesamt | alle | combien | moyenne | tous | cuánt| promedio | todos | сколько | сумм| средн| все |몇 |합계|총|평균|모든|가장|いくつ|何件|何人|合計|平均|最も|多少|总|總|所有|最|كم |مجموع|कितन|कुल|กี่|ทั้งหมด";
 
+static CUES: LazyLock<(AhoCorasick, Vec<(Intent, Scope)>)> = LazyLock::new(|| {
+    let intents = INTENTS.map(|(intent, cues)| (cues, (intent, Scope::Part)));
+    let scopes = [(WHOLE, Scope::Whole), (RECORDS, Scope::Records)]
+        .map(|(cues, scope)| (cues, (Intent::empty(), scope)));
+    let lists = intents.into_iter().chain(scopes);
+    let (cues, meanings): (Vec<_>, _) =
+        lists.flat_map(|(cues, meaning)| cues.split('|').map(move |cue| (cue, meaning))).unzip();
+    (AhoCorasick::new(cues).expect("the cues are few and short"), meanings)
+});
+
 pub(super) fn read(query: &str) -> (Intent, Scope) {
     let mut lines = query.lines().filter(|line| !line.trim().is_empty());
     let request = match query.len() <= SHORT_QUERY {
@@ -74,19 +88,9 @@ pub(super) fn read(query: &str) -> (Intent, Scope) {
             .map(|line| spaced_words(line.unwrap_or_default()))
             .concat(),
     };
-    let mentions = |cues: &str| {
-        cues.split('|').any(|cue| (cue.is_ascii() || !request.is_ascii()) && request.contains(cue))
-    };
-    let intent =
-        INTENTS.iter().filter(|(_, cues)| mentions(cues)).map(|&(intent, _)| intent).collect();
-    let scope = if mentions(WHOLE) {
-        Scope::Whole
-    } else if mentions(RECORDS) {
-        Scope::Records
-    } else {
-        Scope::Part
-    };
-    (intent, scope)
+    let (cues, meanings) = &*CUES;
+    let found = cues.find_overlapping_iter(&request).map(|cue| meanings[cue.pattern()]);
+    found.fold(Default::default(), |(intent, scope), found| (intent | found.0, scope.max(found.1)))
 }
 
 /// The text in lower case, with one space around each word.

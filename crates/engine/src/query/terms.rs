@@ -14,6 +14,40 @@ const LONGEST_PHRASE: usize = 12;
 /// In a longer query, only the first line's pairs of words count as phrases.
 const MOST_WORDS_PAIRED: usize = 40;
 
+/// Words that frame a question without saying what it is about.
+const FRAMING: [&str; 30] = [
+    "think",
+    "thought",
+    "say",
+    "said",
+    "says",
+    "discuss",
+    "discussed",
+    "discussing",
+    "discussion",
+    "talk",
+    "talked",
+    "talking",
+    "mention",
+    "mentioned",
+    "suggest",
+    "opinion",
+    "regarding",
+    "according",
+    "explain",
+    "happen",
+    "happened",
+    "mean",
+    "kind",
+    "meeting",
+    "conversation",
+    "document",
+    "article",
+    "text",
+    "know",
+    "find",
+];
+
 #[derive(Debug, Default)]
 pub(crate) struct Term {
     /// Folded, as the query first spelt it.
@@ -81,7 +115,10 @@ pub(super) fn read(text: &str) -> (Vec<Term>, Vec<Phrase>, usize) {
         };
         if cues.contains(Cues::COMPOUND) && parts(word).count() <= 8 {
             for part in parts(word).filter(|part| part.len() > 1 && part.len() < word.len()) {
-                found.add(part, prior(part) * 0.5, false, in_title);
+                // In `98s` or `5GB` the number is what counts.
+                let amount =
+                    word.starts_with(part) && part.starts_with(|c: char| c.is_ascii_digit());
+                found.add(part, if amount { 1.0 } else { prior(part) * 0.5 }, amount, in_title);
             }
         }
         tokens.push(Token { span, folded, term });
@@ -105,6 +142,7 @@ fn prior(word: &str) -> f32 {
     let mut characters = folded.chars();
     match (characters.next(), characters.next()) {
         _ if cues(&folded).intersects(Cues::STOP | Cues::FILLER) => 0.12,
+        _ if FRAMING.contains(&folded.as_str()) => 0.3,
         (Some(first), None) if is_unspaced(first) => 0.4,
         // Hiragana mostly spells particles and endings.
         (Some('ぁ'..='ゖ'), Some('ぁ'..='ゖ')) => 0.2,

@@ -2,12 +2,13 @@
 
 use super::hits::{Hits, Mask, TERMS, bits};
 use super::spread::{
-    best_nearby, fading, gather, of_group, of_heads, of_outer_group, shifted, sum_nearby, window,
+    along_path, best_nearby, fading, gather, of_group, of_heads, of_outer_group, shifted,
+    sum_nearby, window,
 };
 use super::table::Features;
 use crate::math::{ln, max};
 use crate::query::Intent;
-use crate::segment::Kind;
+use crate::segment::{Format, Kind};
 use crate::words::{Cues, Profile};
 use crate::{Document, Query};
 
@@ -75,7 +76,14 @@ fn own_matches(features: &mut Features, document: &Document, hits: &Hits, own: &
         "phrase match",
         &masks().map(|mask| weights.share(mask & !TERMS)).collect::<Vec<_>>(),
     );
-    features.add("precision", (0..document.len()).map(|at| precision(document, hits, at)));
+    let precisions: Vec<f32> =
+        (0..document.len()).map(|at| precision(document, hits, at)).collect();
+    features.plain("precision", &precisions);
+    features.add("previous precision", shifted(&precisions, -1));
+    features.add(
+        "lead is named",
+        document.index.profiles.iter().map(|profile| hits.naming(profile.lead as usize)),
+    );
     features.add("lead match", (0..document.len()).map(|at| lead(document, hits, at)));
 }
 
@@ -111,6 +119,9 @@ fn group_matches(features: &mut Features, document: &Document, hits: &Hits, own:
         "head's lead",
         &of_group(document, &of_heads(document, |head| lead(document, hits, head))),
     );
+    let names = of_heads(document, |head| hits.naming(document.index.profiles[head].lead as usize));
+    features.plain("head is named", &of_group(document, &names));
+    features.plain("outer head is named", &of_outer_group(document, &along_path(document, names)));
     features.plain(
         "head's title match",
         &of_group(document, &of_heads(document, |head| hits.title.share(hits.exact[head]))),
@@ -134,6 +145,19 @@ fn group_matches(features: &mut Features, document: &Document, hits: &Hits, own:
         .map(|(mask, context)| hits.entities.share(mask | context))
         .collect();
     features.plain("group's entity match", &of_group(document, &entities));
+    features.ranked(
+        "best enclosing match",
+        &of_group(document, &along_path(document, dense)),
+        costs,
+    );
+    let named = entities
+        .iter()
+        .zip(&sizes)
+        .map(|(entities, &size)| entities * 2.0 / ln(8.0 + size as f32 / 16.0));
+    features.relative(
+        "best enclosing entity match",
+        &of_group(document, &along_path(document, named.collect())),
+    );
     let best = gather(document, own, f32::max);
     let best_inside = of_group(document, &best);
     features.relative("group's best", &best_inside);
@@ -169,12 +193,29 @@ fn nearby_matches(
     middles: &[u32],
 ) {
     let costs = &document.costs;
-    for (radius, half) in [(50, 0.3), (200, 0.8), (700, 2.0)] {
-        features.ranked(
-            "window",
-            &window(&hits.exact, middles, &hits.weights, radius, half),
-            costs,
-        );
+    // A speaker's name says who talks, not what about.
+    let masks: Vec<Mask> = document
+        .segments()
+        .iter()
+        .zip(&hits.exact)
+        .map(|(segment, &mask)| {
+            if (segment.kind, segment.format) == (Kind::Syntax, Format::Transcript) {
+                0
+            } else {
+                mask
+            }
+        })
+        .collect();
+    let local = hits.weights.by_locality(&hits.exact, middles, 400);
+    for (weights, radius, half) in
+        [(&hits.weights, 50, 0.3), (&local, 200, 1.0), (&local, 600, 3.0)]
+    {
+        features.ranked("window", &window(&masks, middles, weights, radius, half), costs);
+    }
+    let topical: Vec<f32> = masks.iter().map(|&mask| local.share(mask)).collect();
+    features.relative("topical match", &topical);
+    for side in sum_nearby(&topical, &fading(costs, 400.0)) {
+        features.relative("matches around", &side);
     }
     let scale = 1.0 / max(own).max(1e-9);
     let relative: Vec<f32> = own.iter().map(|own| own * scale).collect();
@@ -235,7 +276,7 @@ fn shape(features: &mut Features, document: &Document, middles: &[u32]) {
     }
     features.add(
         "is spoken",
-        segments.iter().map(|segment| f32::from(segment.format == crate::Format::Transcript)),
+        segments.iter().map(|segment| f32::from(segment.format == Format::Transcript)),
     );
     let texts = || (0..segments.len()).map(|at| document.segment_text(at).as_bytes());
     features.add(

@@ -16,6 +16,8 @@ pub(super) const TERMS: Mask = u64::MAX as Mask;
 struct Meaning {
     exact: u64,
     loose: u64,
+    /// The terms that the whole word matches.
+    whole: u64,
     /// The places in phrases that it can fill.
     slots: u128,
 }
@@ -31,6 +33,19 @@ impl Weights {
     fn new(weight: impl Fn(usize) -> f32) -> Self {
         let bits: [f32; 128] = std::array::from_fn(weight);
         Self { total: bits.iter().sum::<f32>().max(1e-6), bits }
+    }
+
+    /// The same terms, weighted down by how many stretches of the text have them. A word that fills
+    /// one stretch marks a topic, though it is not rare.
+    pub fn by_locality(&self, masks: &[Mask], middles: &[u32], stretch: u32) -> Self {
+        let (mut holding, mut stretches, mut rest) = ([0.0_f32; 128], 0.0, masks);
+        for run in middles.chunk_by(|a, b| a / stretch == b / stretch) {
+            let inside;
+            (inside, rest) = rest.split_at(run.len());
+            bits(inside.iter().fold(0, |all, mask| all | mask)).for_each(|bit| holding[bit] += 1.0);
+            stretches += 1.0;
+        }
+        Self::new(|bit| self.bits[bit] * (0.1 + ln((stretches + 1.0) / (holding[bit] + 0.5))))
     }
 
     /// The share of the total weight that the mask holds.
@@ -188,6 +203,14 @@ impl Hits {
         self.meanings[self.meaning_of[word] as usize].exact.into()
     }
 
+    /// How surely the query means this very word: by spelling all of it, best as a name.
+    pub(super) fn naming(&self, word: usize) -> f32 {
+        let whole = bits(self.meanings[self.meaning_of[word] as usize].whole.into());
+        whole
+            .map(|bit| 0.25 * self.weights.bits[bit] + 0.35 * self.entities.bits[bit])
+            .fold(0.0, f32::max)
+    }
+
     /// The query's words that a segment holds, the most telling first.
     pub fn words<'a>(&self, query: &'a Query, segment: usize) -> impl Iterator<Item = &'a str> {
         let terms = bits(self.loose[segment].into()).map(|bit| &query.terms[self.terms[bit]]);
@@ -253,6 +276,7 @@ fn meanings(
             meaning.loose |= bit_of_term[term];
         } else {
             meaning.exact |= bit_of_term[term];
+            meaning.whole |= if found.partial { 0 } else { bit_of_term[term] };
             meaning.slots |= phrases.slots_of_term[term];
         }
     }

@@ -14,6 +14,8 @@ pub(super) struct Match {
     pub term: u32,
     /// A shared beginning, a related word or a misspelling, rather than the same stem.
     pub loose: bool,
+    /// Only a part of the word matches, as `user` does in `getUserName`.
+    pub partial: bool,
 }
 
 pub(super) fn matches(index: &Index, terms: &[Term]) -> Vec<Match> {
@@ -23,26 +25,28 @@ pub(super) fn matches(index: &Index, terms: &[Term]) -> Vec<Match> {
         let spelling = index.vocabulary.spelling(id);
         let compound = word.cues.contains(Cues::COMPOUND);
         let before = found.len();
-        let mut add = |term, loose| {
-            let new = Match { word: id as u32, term, loose };
-            if !found[before..].contains(&new) {
-                found.push(new);
+        let mut add = |term, loose, partial| {
+            if !found[before..]
+                .iter()
+                .any(|known: &Match| (known.term, known.loose) == (term, loose))
+            {
+                found.push(Match { word: id as u32, term, loose, partial });
             }
         };
         matcher.find(
-            if compound { spelling.trim_start_matches('_') } else { spelling },
+            spelling.trim_start_matches('_'),
             compound,
             &mut folded,
-            &mut add,
+            &mut |term, loose| add(term, loose, false),
         );
         // The parts of a hash mean nothing.
         let hashed = word.cues.contains(Cues::DIGIT)
             && spelling.len() >= 7
             && spelling.bytes().all(|b| b.is_ascii_hexdigit());
         if compound && !hashed {
-            parts(spelling)
-                .take(16)
-                .for_each(|part| matcher.find(part, false, &mut folded, &mut add));
+            parts(spelling).take(16).for_each(|part| {
+                matcher.find(part, false, &mut folded, &mut |term, loose| add(term, loose, true))
+            });
         }
     }
     add_near_misses(index, terms, &mut found);
@@ -162,7 +166,12 @@ fn add_near_misses(index: &Index, terms: &[Term], found: &mut Vec<Match>) {
                     strsim::osa_distance(&folded, &term.word) <= edits
                 };
             if ending || close {
-                found.push(Match { word: word as u32, term: id as u32, loose: true });
+                found.push(Match {
+                    word: word as u32,
+                    term: id as u32,
+                    loose: true,
+                    partial: true,
+                });
             }
         }
     }

@@ -3,6 +3,7 @@
 mod features;
 mod feedback;
 mod hits;
+mod links;
 mod matching;
 mod network;
 mod oddity;

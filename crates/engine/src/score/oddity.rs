@@ -68,6 +68,9 @@ impl Column {
 
 /// The value of `12.5`, `-1,250`, `$30` or `870ms`.
 fn number(cell: &str) -> Option<f64> {
+    if !cell.starts_with(|c: char| c.is_ascii_digit() || "-$€£".contains(c)) {
+        return None;
+    }
     let digits = cell
         .trim_start_matches(['$', '€', '£'])
         .trim_end_matches(|c: char| c.is_alphabetic() || c == '%');
@@ -98,6 +101,7 @@ pub(super) fn scores(document: &Document) -> Vec<f32> {
 /// Calls `found` with each cell of a record and a name for its column.
 fn for_each_cell(document: &Document, at: usize, mut found: impl FnMut(u64, &str)) {
     let (segment, text) = (document.segments()[at], document.segment_text(at));
+    let template = document.index.profiles[at].template;
     let records = text.lines().filter(|line| !line.trim_ascii().is_empty());
     match (segment.kind, segment.format) {
         (Kind::Row | Kind::Field, Format::Json | Format::Yaml) => {
@@ -109,24 +113,32 @@ fn for_each_cell(document: &Document, at: usize, mut found: impl FnMut(u64, &str
                 );
             }
         }
-        (Kind::Row | Kind::Field | Kind::Line, _) => {
+        (Kind::Row, _) => {
             for record in records {
                 let delimiter = ['\t', '|', ';', ',']
                     .into_iter()
                     .find(|&mark| segment.format == Format::Table && record.contains(mark));
-                let cells = record
-                    .split(|c: char| delimiter.map_or(" =<>\"".contains(c), |mark| c == mark));
+                let cells =
+                    record.split(|c: char| delimiter.map_or(" <>\"".contains(c), |mark| c == mark));
                 let cells = cells
                     .map(str::trim_ascii)
                     .filter(|cell| delimiter.is_some() || !cell.is_empty());
-                // Lines share columns with lines of the same length, rows with their table.
-                let family = if segment.kind == Kind::Line {
-                    cells.clone().count() as u64
-                } else {
-                    u64::from(segment.group) + (1 << 32)
-                };
                 for (column, cell) in cells.take(MOST_CELLS).enumerate() {
-                    found(FxBuildHasher.hash_one((family, column)), cell);
+                    found(FxBuildHasher.hash_one((segment.group, column)), cell);
+                }
+            }
+        }
+        // A line with a rare template stands out already.
+        (Kind::Line | Kind::Field, _)
+            if f64::from(document.index.templates[template as usize]) >= FEWEST_VALUES =>
+        {
+            for record in records {
+                for (column, cell) in record.split_ascii_whitespace().take(MOST_CELLS).enumerate() {
+                    let value = cell
+                        .bytes()
+                        .rposition(|byte| byte == b'=')
+                        .map_or(cell, |at| &cell[at + 1..]);
+                    found(FxBuildHasher.hash_one((template, column, "line")), value);
                 }
             }
         }

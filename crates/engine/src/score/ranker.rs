@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::{Features, Hits, Network, Scorer, features, feedback, salience};
+use super::{Features, Hits, Network, Scorer, features, feedback, links, salience};
 use crate::math::normalise;
 use crate::{Document, Kind, Query};
 
@@ -79,7 +79,8 @@ impl<'a> Evidence<'a> {
     /// Runs the first pass and appends what the second learns from it.
     pub fn review(&self, features: &mut Features, first: &Network) {
         let chances = self.chances(first.logits(features));
-        feedback::extend(features, self.document, &self.hits, &chances);
+        feedback::extend(features, self.document, &chances);
+        links::extend(features, self.document, &self.hits, &chances);
     }
 
     /// Turns logits into chances. Brackets and the like get none.

@@ -107,6 +107,15 @@ pub(super) fn of_heads(document: &Document, value: impl Fn(usize) -> f32) -> Vec
     values
 }
 
+/// Raises each group's value to the best of the groups around it, the whole text aside.
+pub(super) fn along_path(document: &Document, mut values: Vec<f32>) -> Vec<f32> {
+    values[0] = 0.0;
+    for (at, group) in document.groups().iter().enumerate() {
+        values[at] = values[at].max(values[group.parent as usize]);
+    }
+    values
+}
+
 /// Gives each segment the value of its innermost group.
 pub(super) fn of_group(document: &Document, groups: &[f32]) -> Vec<f32> {
     document.segments().iter().map(|segment| groups[segment.group as usize]).collect()

@@ -53,9 +53,7 @@ fn turn(builder: &mut Builder, line: Line, label: usize, end: usize) {
     let (depth, words) = (builder.depth(), line.start + label);
     if builder.has_room() {
         builder.open(Role::Passage);
-        if sentences::sentence_end(builder.text, words, stop, Format::Transcript) < stop {
-            builder.push_head(words, Kind::Syntax, Format::Transcript);
-        }
+        builder.push_head(words, Kind::Syntax, Format::Transcript);
     }
     sentences::segment(builder, stop, Kind::Sentence, Format::Transcript);
     builder.close_to(depth);
