@@ -1,9 +1,10 @@
 //! Stage four: write the kept spans out, with a counted marker in each gap.
 
+use std::cell::OnceCell;
 use std::fmt::Write;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::segment::Role;
 use crate::{Document, Format, Kind, Reason};
@@ -25,6 +26,7 @@ pub fn render(document: &Document, kept: &[Option<Reason>], markers: bool) -> Re
         out: Rendered::default(),
         marked: false,
         keys: FxHashMap::default(),
+        taken_keys: OnceCell::new(),
     };
     let mut first = 0;
     for run in kept.chunk_by(|a, b| a.is_some() == b.is_some()) {
@@ -48,6 +50,7 @@ struct Writer<'a> {
     marked: bool,
     /// How many markers each JSON object has, since each needs a key of its own.
     keys: FxHashMap<usize, usize>,
+    taken_keys: OnceCell<FxHashSet<usize>>,
 }
 
 impl Writer<'_> {
@@ -97,7 +100,14 @@ impl Writer<'_> {
         };
         let ending =
             ["\r\n", "\n", " "].into_iter().find(|ending| gap.ends_with(ending)).unwrap_or("");
-        self.marker("[", amount, "]");
+        // Outside its root element, XML allows no text.
+        let outside_root = role == Role::Section
+            && inside.iter().all(|segment| segment.format == Format::Xml)
+            && inside
+                .iter()
+                .all(|segment| matches!(segment.kind, Kind::Boilerplate | Kind::Syntax));
+        let (opening, closing) = if outside_root { ("<!--[", "]-->") } else { ("[", "]") };
+        self.marker(opening, amount, closing);
         self.out.text.push_str(ending);
     }
 
@@ -108,13 +118,7 @@ impl Writer<'_> {
         self.out.text.push_str(gap[..gap.len() - content.len()].rsplit('\n').next().unwrap_or(""));
         match self.document.groups()[group].role {
             Role::JsonObject => {
-                let count = self.keys.entry(group).or_default();
-                *count += 1;
-                let key = if *count == 1 {
-                    "\"…\":\"".to_owned()
-                } else {
-                    format!("\"…{count}\":\"")
-                };
+                let key = self.next_key(group);
                 self.marker(&key, (members, "field"), "\"");
             }
             Role::JsonArray => self.marker("\"[", (members, "item"), "]\""),
@@ -122,6 +126,17 @@ impl Writer<'_> {
         }
         let value = content.trim_ascii_end();
         self.out.text.push_str(&content[value.strip_suffix(',').unwrap_or(value).len()..]);
+    }
+
+    /// The opening of an object's next marker: `"…":"`, then `"…2":"` and so on.
+    fn next_key(&mut self, object: usize) -> String {
+        let taken = self.taken_keys.get_or_init(|| marker_keys(self.document.text()));
+        let number = self.keys.entry(object).or_default();
+        *number += 1;
+        while taken.contains(number) {
+            *number += 1;
+        }
+        if *number == 1 { "\"…\":\"".to_owned() } else { format!("\"…{number}\":\"") }
     }
 
     /// How many of a container's own members the segments make up.
@@ -155,6 +170,20 @@ impl Writer<'_> {
         write!(self.out.text, "{opening}{count} {unit}{plural} omitted{scope}{closing}")
             .expect("a string accepts any write");
     }
+}
+
+/// The numbers of the marker keys that a text uses itself, as one that was shortened before does.
+fn marker_keys(text: &str) -> FxHashSet<usize> {
+    let number = |rest: &str| {
+        let (digits, rest) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
+        let is_key = rest.strip_prefix('"')?.trim_ascii_start().starts_with(':');
+        if digits.is_empty() { Some(1) } else { digits.parse().ok() }.filter(|_| is_key)
+    };
+    let after = |opening: &'static str| {
+        let found = memchr::memmem::find_iter(text.as_bytes(), opening);
+        found.map(move |at| &text[at + opening.len()..])
+    };
+    ["\"…", "\"\\u2026"].into_iter().flat_map(after).filter_map(number).collect()
 }
 
 /// Counts words, or characters where spaces do not set words apart.

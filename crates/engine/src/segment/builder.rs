@@ -25,6 +25,7 @@ struct Frame {
 pub(super) struct Checkpoint {
     position: usize,
     segments: usize,
+    last: Option<Segment>,
     groups: usize,
     heads: usize,
     frames: usize,
@@ -81,6 +82,10 @@ impl<'a> Builder<'a> {
             Some(last) if joinable && last.group == group && last.kind != Kind::Syntax => {
                 last.end = end as u32;
                 last.items += 1;
+                // Markers count rows by their kind, which a mixture must not claim.
+                if last.kind != kind && last.kind == Kind::Row {
+                    last.kind = Kind::Line;
+                }
             }
             _ => {
                 let segment =
@@ -93,19 +98,33 @@ impl<'a> Builder<'a> {
 
     /// Ends a segment that the current group cannot be read without.
     pub fn push_head(&mut self, end: usize, kind: Kind, format: Format) -> usize {
-        self.sealed = self.len();
-        let segment = self.push(end, kind, format);
-        self.sealed = self.len();
+        let segment = self.push_apart(end, kind, format);
         self.add_head(segment);
         segment
     }
 
+    /// Ends a head that keeps the result well formed, and so stays under any budget.
+    pub fn push_bracket(&mut self, end: usize, kind: Kind, format: Format) -> usize {
+        let segment = self.push_apart(end, kind, format);
+        self.add_bracket(segment);
+        segment
+    }
+
+    fn push_apart(&mut self, end: usize, kind: Kind, format: Format) -> usize {
+        self.sealed = self.len();
+        let segment = self.push(end, kind, format);
+        self.sealed = self.len();
+        segment
+    }
+
     pub fn add_head(&mut self, segment: usize) {
-        let bracket = self.outline.segments[segment].format == Format::Json
-            && self.outline.segments[segment].kind == Kind::Syntax;
-        if self.grain != Grain::Words || bracket {
-            self.open_heads.push(segment as u32);
+        if self.grain != Grain::Words {
+            self.add_bracket(segment);
         }
+    }
+
+    pub fn add_bracket(&mut self, segment: usize) {
+        self.open_heads.push(segment as u32);
     }
 
     /// Records that `segment` cannot be read without the earlier `support`.
@@ -133,11 +152,17 @@ impl<'a> Builder<'a> {
         self.frames.len()
     }
 
+    /// How many of the open groups have this role.
+    pub fn nesting(&self, role: Role) -> usize {
+        let groups = self.frames.iter().map(|frame| &self.outline.groups[frame.group as usize]);
+        groups.filter(|group| group.role == role).count()
+    }
+
     pub fn open(&mut self, role: Role) {
         self.open_at_level(role, usize::MAX);
     }
 
-    fn open_at_level(&mut self, role: Role, level: usize) {
+    pub fn open_at_level(&mut self, role: Role, level: usize) {
         let parent = self.frames.last().map_or(0, |frame| frame.group);
         let (group, first) = (self.outline.groups.len() as u32, self.len() as u32);
         self.outline.groups.push(Group { segments: first..first, parent, role, heads: 0..0 });
@@ -197,6 +222,7 @@ impl<'a> Builder<'a> {
         Checkpoint {
             position: self.position,
             segments: self.len(),
+            last: self.outline.segments.last().copied(),
             groups: self.outline.groups.len(),
             heads: self.outline.heads.len(),
             frames: self.depth(),
@@ -205,7 +231,9 @@ impl<'a> Builder<'a> {
     }
 
     pub fn roll_back(&mut self, to: Checkpoint) {
-        self.outline.segments.truncate(to.segments);
+        // The last segment may have been joined by later ones.
+        self.outline.segments.truncate(to.segments.saturating_sub(1));
+        self.outline.segments.extend(to.last);
         self.outline.groups.truncate(to.groups);
         self.outline.heads.truncate(to.heads);
         self.frames.truncate(to.frames);

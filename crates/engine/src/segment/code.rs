@@ -8,6 +8,9 @@ use super::lines::{
 };
 use super::{Builder, Format, Kind, Role, sentences};
 
+/// Files, then the sections of a settings file, then blocks by their indentation.
+const SECTION_LEVEL: usize = 1;
+const BLOCK_LEVEL: usize = 2;
 const LONGEST_SIGNATURE_LINES: usize = 16;
 const LONGEST_SIGNATURE_BYTES: usize = 1000;
 
@@ -33,7 +36,13 @@ pub(super) fn segment(builder: &mut Builder, end: usize, numbered: bool) {
             builder.open_headed(nest, line.end, Kind::Heading, Format::Code);
             continue;
         }
-        let level = indent(code) + 1;
+        let next = || Line::at(text, line.end, end).map(source);
+        if is_section(code) && next().and_then(setting).is_some() {
+            let nest = Nest { role: Role::Block, floor, level: SECTION_LEVEL };
+            builder.open_headed(nest, line.end, Kind::Code, Format::Code);
+            continue;
+        }
+        let level = indent(code) + BLOCK_LEVEL;
         let inside_text = comments.closer.is_some();
         let comment = comments.read(statement);
         let closes = statement.starts_with(['}', ')', ']']) || statement == "end";
@@ -41,26 +50,35 @@ pub(super) fn segment(builder: &mut Builder, end: usize, numbered: bool) {
             builder.close_level(floor, level + usize::from(closes));
         }
         let following = lines(text, line.start, end).map(|line| (source(line), line.end));
-        match (!comment && !closes)
-            .then(|| signature_end(statement, level - 1, following))
-            .flatten()
+        let signature =
+            (!comment && !closes).then(|| signature_end(statement, indent(code), following));
+        if let Some(stop) =
+            signature.flatten().filter(|stop| stop - line.start <= LONGEST_SIGNATURE_BYTES)
         {
-            Some(stop) if stop - line.start <= LONGEST_SIGNATURE_BYTES => {
-                builder.open_headed(
-                    Nest { role: Role::Block, floor, level },
-                    stop,
-                    Kind::Code,
-                    Format::Code,
-                );
-            }
-            _ => sentences::pieces(
-                builder,
-                line.end,
-                if comment { Kind::Comment } else { Kind::Code },
-                Format::Code,
-            ),
+            let nest = Nest { role: Role::Block, floor, level };
+            builder.open_headed(nest, stop, Kind::Code, Format::Code);
+            continue;
+        }
+        let kind = if comment { Kind::Comment } else { Kind::Code };
+        sentences::pieces(builder, line.end, kind, Format::Code);
+        if builder.level_above(floor) == Some(SECTION_LEVEL)
+            && let Some(key) = setting(code)
+        {
+            let segment = builder.len() - 1;
+            builder.identity().offer(key, segment, code.len(), false);
         }
     }
+}
+
+/// `[server]` or `[[package]]`, as in TOML and INI files.
+fn is_section(code: &str) -> bool {
+    code.starts_with('[') && code.ends_with(']') && code.len() < 200 && !code.contains(',')
+}
+
+/// The key of a `key = value` line.
+fn setting(code: &str) -> Option<&str> {
+    let key = code.split_once('=')?.0.trim_ascii_end();
+    (!key.is_empty() && !key.contains([' ', '(']) && !code.ends_with(';')).then_some(key)
 }
 
 /// Where the signature ends, if this statement opens a definition.

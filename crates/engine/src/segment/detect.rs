@@ -1,9 +1,12 @@
 //! Judges the style of a text from a sample of its lines.
 
+use std::borrow::Cow;
+
 use super::lines::{
     after_line_number, first_word, head, indent, is_path, is_stamped, leading_digits, lines,
+    uncoloured,
 };
-use super::yaml;
+use super::{speakers, yaml};
 
 const SAMPLE_PLACES: usize = 12;
 const LINES_PER_PLACE: usize = 16;
@@ -18,7 +21,8 @@ pub(super) enum Style {
 }
 
 pub(super) fn style(text: &str) -> Style {
-    let mut sample = sample(text);
+    let lines = sample(text);
+    let mut sample: Vec<&str> = lines.iter().map(AsRef::as_ref).collect();
     let share = |sample: &[&str], test: &dyn Fn(&str) -> bool| {
         sample.iter().filter(|line| test(line)).count() as f32 / sample.len().max(1) as f32
     };
@@ -26,34 +30,35 @@ pub(super) fn style(text: &str) -> Style {
         return Style::Grep;
     }
     if share(&sample, &is_stamped) > 0.4 {
-        return Style::Log;
+        let chat = share(&sample, &|line| line.ends_with(['.', '?', '!'])) > 0.4
+            && share(&sample, &speakers::is_stamped_turn) > 0.6;
+        return if chat { Style::Prose } else { Style::Log };
     }
     let numbered = share(&sample, &|line| after_line_number(line).is_some()) > 0.7;
     if numbered {
-        if !counts_up(&sample) {
-            return if share(&sample, &is_code) > 0.2 { Style::Grep } else { Style::Log };
-        }
+        let listing = counts_up(&sample);
         sample = sample.iter().filter_map(|line| after_line_number(line)).collect();
         sample.retain(|line| !line.is_empty());
+        if !listing {
+            return if share(&sample, &is_code) > 0.2 { Style::Grep } else { Style::Log };
+        }
     }
     let fenced = memchr::memmem::find(text.as_bytes(), b"\n```").is_some();
     if fenced && is_markdown(text) {
         return Style::Prose;
     }
     let nested = share(&sample, &|line| indent(line) > 0 || line.starts_with("- "));
-    let keyed = share(&sample, &|line| yaml::key(line).is_some());
-    let listed = share(&sample, &|line| {
-        yaml::key(line).is_some() || line.trim_start().starts_with(['-', '#'])
-    });
-    let code = share(&sample, &is_code);
-    if !numbered
-        && keyed > 0.4
-        && listed > 0.7
+    let yaml = !numbered
         && nested > 0.25
         && share(&sample, &|line| line.ends_with([';', ','])) < 0.1
-    {
+        && share(&sample, &|line| yaml::key(line).is_some()) > 0.4
+        && share(&sample, &|line| {
+            line.trim_start().starts_with(['-', '#']) || yaml::key(line).is_some()
+        }) > 0.7;
+    if yaml {
         return Style::Yaml;
     }
+    let code = share(&sample, &is_code);
     if code > 0.25 || (code > 0.1 && nested > 0.45) {
         return Style::Code { numbered };
     }
@@ -64,14 +69,14 @@ pub(super) fn style(text: &str) -> Style {
     if prose && !numbered { Style::Prose } else { Style::Log }
 }
 
-fn sample(text: &str) -> Vec<&str> {
+fn sample(text: &str) -> Vec<Cow<'_, str>> {
     let mut sample = Vec::with_capacity(SAMPLE_PLACES * LINES_PER_PLACE);
     let mut at = 0;
     for place in 1..=SAMPLE_PLACES {
         for line in
             lines(text, at, text.len()).filter(|line| !line.is_blank()).take(LINES_PER_PLACE)
         {
-            sample.push(head(line.text, 300));
+            sample.push(uncoloured(head(line.text, 300)));
             at = line.end;
         }
         let next = text.len() / SAMPLE_PLACES * place;
@@ -107,14 +112,16 @@ fn is_markdown(text: &str) -> bool {
 
 /// `path:12:text`, `path-13-context` or `path:text`.
 fn is_search_hit(line: &str) -> bool {
-    let numbered = |mark: char| {
-        line.match_indices(mark).any(|(at, _)| {
-            let rest = &line[at + 1..];
-            let digits = leading_digits(rest);
-            digits > 0 && rest[digits..].starts_with(mark) && is_path(&line[..at])
-        })
+    // A path holds no spaces, and `a.py::name` is a test.
+    let start = &line[..memchr::memchr(b' ', line.as_bytes()).unwrap_or(line.len())];
+    let hit = |(path, rest): (&str, &str)| is_path(path) && !rest.starts_with(':');
+    let context = |at: usize| {
+        let digits = leading_digits(&start[at + 1..]);
+        digits > 0 && start[at + 1 + digits..].starts_with('-') && is_path(&start[..at])
     };
-    line == "--" || line.split_once(':').is_some_and(|(path, _)| is_path(path)) || numbered('-')
+    line == "--"
+        || start.split_once(':').is_some_and(hit)
+        || memchr::memchr_iter(b'-', start.as_bytes()).any(context)
 }
 
 fn is_code(line: &str) -> bool {
@@ -156,25 +163,28 @@ fn is_code(line: &str) -> bool {
             | "export"
             | "local"
     );
-    let ends_open = line.ends_with([':', '{', '(', ';']);
-    let short = line.bytes().filter(|&byte| byte == b' ').count() < 4 && !line.ends_with('.');
-    let sentence = is_wordy(line) && !line.contains(['(', '=', '_', '{']) && !line.ends_with(':');
-    (declares
-        && !sentence
-        && (ends_open || rest.contains(['(', '=']) || (short && rest.starts_with(' '))))
-        || (matches!(word, "return" | "import" | "raise" | "self" | "this" | "end" | "fi" | "done")
-            && (short || !sentence))
+    let jumps =
+        matches!(word, "return" | "import" | "raise" | "self" | "this" | "end" | "fi" | "done");
+    let short = || line.bytes().filter(|&byte| byte == b' ').count() < 4 && !line.ends_with('.');
+    let sentence =
+        || !line.ends_with(':') && is_wordy(line) && !line.contains(['(', '=', '_', '{']);
+    let declaration = || {
+        line.ends_with([':', '{', '(', ';'])
+            || rest.contains(['(', '='])
+            || (short() && rest.starts_with(' '))
+    };
+    let assignment = || {
+        let rest =
+            rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "._[]".contains(c));
+        [" = ", " := ", " += "].iter().any(|sign| rest.starts_with(sign))
+    };
+    let marks = ["//", "/*", "#include", "#define", "#[", "\"\"\""];
+    line.ends_with(" {")
+        || marks.iter().any(|mark| line.starts_with(mark))
         || (word == "from" && rest.contains(" import "))
-        || (line.ends_with(';') && !sentence)
-        || line.ends_with(") {")
-        || ["//", "/*", "#include", "#define", "#[", "\"\"\""]
-            .iter()
-            .any(|mark| line.starts_with(mark))
-        || (!word.is_empty()
-            && [" = ", " := ", " += "].iter().any(|sign| {
-                rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "._[]".contains(c))
-                    .starts_with(sign)
-            }))
+        || (!word.is_empty() && assignment())
+        || (jumps && short())
+        || ((jumps || line.ends_with(';') || (declares && declaration())) && !sentence())
 }
 
 /// Whether a line is mostly words, as prose is.

@@ -1,7 +1,7 @@
 //! Unified diffs: a changed line needs its hunk header and its file.
 
 use super::builder::Nest;
-use super::lines::{Line, lines};
+use super::lines::{Line, lines, without_colour};
 use super::{Builder, Format, Kind, Role, sentences};
 
 /// A removal and its replacement stay together up to this many lines.
@@ -26,12 +26,15 @@ const FILE_HEADERS: [&str; 13] = [
 /// Segments the diff that starts on this line, if one does.
 pub(super) fn segment(builder: &mut Builder, first: Line, end: usize) -> bool {
     let (text, floor) = (builder.text, builder.depth());
-    if file_header_end(text, first, end).is_none() && !first.text.starts_with("@@ -") {
+    if file_header_end(text, first, end).is_none()
+        && !without_colour(first.text).starts_with("@@ -")
+    {
         return false;
     }
     while let Some(line) = builder.line(end) {
         let is_change = |line: &Line| {
-            line.text.starts_with(['+', '-']) && file_header_end(text, *line, end).is_none()
+            without_colour(line.text).starts_with(['+', '-'])
+                && file_header_end(text, *line, end).is_none()
         };
         if let Some(stop) = file_header_end(text, line, end) {
             builder.open_headed(
@@ -40,7 +43,7 @@ pub(super) fn segment(builder: &mut Builder, first: Line, end: usize) -> bool {
                 Kind::Heading,
                 Format::Diff,
             );
-        } else if line.text.starts_with("@@") {
+        } else if without_colour(line.text).starts_with("@@") {
             builder.open_headed(
                 Nest { role: Role::Block, floor, level: 1 },
                 line.end,
@@ -54,7 +57,7 @@ pub(super) fn segment(builder: &mut Builder, first: Line, end: usize) -> bool {
             let stop =
                 change.take_while(|next| next.end - line.start < 1000).last().unwrap_or(line).end;
             sentences::pieces(builder, stop, Kind::Code, Format::Diff);
-        } else if line.text.starts_with([' ', '\\']) {
+        } else if without_colour(line.text).starts_with([' ', '\\']) {
             sentences::pieces(builder, line.end, Kind::Code, Format::Diff);
         } else {
             break;
@@ -66,17 +69,19 @@ pub(super) fn segment(builder: &mut Builder, first: Line, end: usize) -> bool {
 
 fn file_header_end(text: &str, line: Line, end: usize) -> Option<usize> {
     let mut following = lines(text, line.end, end).take(8).peekable();
-    let named = line.text.starts_with("diff -")
-        || (line.text.starts_with("Index: ") && following.peek()?.text.starts_with("==="));
+    let named = without_colour(line.text).starts_with("diff -")
+        || (without_colour(line.text).starts_with("Index: ")
+            && without_colour(following.peek()?.text).starts_with("==="));
     if !named {
-        let paired = line.text.starts_with("--- ");
+        let paired = without_colour(line.text).starts_with("--- ");
         return paired
             .then(|| following.next())
             .flatten()
-            .filter(|next| next.text.starts_with("+++ "))
+            .filter(|next| without_colour(next.text).starts_with("+++ "))
             .map(|next| next.end);
     }
-    let headers =
-        following.take_while(|next| FILE_HEADERS.iter().any(|start| next.text.starts_with(start)));
+    let headers = following.take_while(|next| {
+        FILE_HEADERS.iter().any(|start| without_colour(next.text).starts_with(start))
+    });
     headers.last().map(|last| last.end)
 }

@@ -78,7 +78,8 @@ pub(super) fn segment(builder: &mut Builder, end: usize) -> bool {
 fn extent(text: &str, start: usize, end: usize) -> Option<usize> {
     let opening = text[start..end].trim_ascii_start();
     let window = text.floor_char_boundary(end.min(start + 4096));
-    let first_tags = || tags(text, start, window).filter(|tag| tag.shape != Shape::Aside).take(12);
+    let first_tags =
+        || tags(text, start, window).take(24).filter(|tag| tag.shape != Shape::Aside).take(12);
     let declared =
         opening.get(..14).is_some_and(|start| start.eq_ignore_ascii_case("<!doctype html"));
     let first = opening.starts_with('<').then(|| first_tags().next()).flatten()?;
@@ -86,8 +87,12 @@ fn extent(text: &str, start: usize, end: usize) -> Option<usize> {
         let close = memchr::memmem::find(&text.as_bytes()[start..end], b"</html>");
         return Some(close.map_or(end, |at| after_space(text, start + at + "</html>".len(), end)));
     }
-    let known = first_tags().filter(|tag| class(tag.name) != Class::Unknown).count();
-    if class(first.name) == Class::Unknown || known < 3 || known * 3 < first_tags().count() * 2 {
+    if opening.starts_with("<?xml") {
+        return None;
+    }
+    let known = || first_tags().filter(|tag| class(tag.name) != Class::Unknown).count();
+    if class(first.name) == Class::Unknown || known() < 3 || known() * 3 < first_tags().count() * 2
+    {
         return None;
     }
     // In Markdown, a blank line before a line without tags ends the HTML.
@@ -212,15 +217,17 @@ fn markup(builder: &mut Builder, end: usize, last: bool) {
     }
 }
 
-/// The tag that closes `open` before `limit`. A row that holds a table has none.
+/// The tag that closes `open` before `limit`. Apart from scripts and the like, an element has none
+/// if its kind opens again first, as in a row that holds a table.
 fn closing_tag<'a>(text: &'a str, open: Tag, limit: usize) -> Option<Tag<'a>> {
-    let bytes = &text.as_bytes()[open.end..limit];
+    let bytes = &text.as_bytes()[..limit];
     let name = open.name.as_bytes();
     let named = |at: usize| {
         bytes.get(at..at + name.len()).is_some_and(|found| found.eq_ignore_ascii_case(name))
     };
-    let close = memchr::memmem::find_iter(bytes, b"</").find(|&at| named(at + 2))?;
-    let nested = class(open.name) == Class::Row
-        && memchr::memmem::find(&bytes[..close], b"<table").is_some();
-    next_tag(text, open.end + close, limit).filter(|_| !nested)
+    let opaque = class(open.name) == Class::Opaque;
+    let closes = |at: usize| bytes.get(at + 1) == Some(&b'/') && named(at + 2);
+    let mut brackets = memchr::memchr_iter(b'<', &bytes[open.end..]).map(|at| open.end + at);
+    let next = brackets.find(|&at| closes(at) || (!opaque && named(at + 1)))?;
+    next_tag(text, next, limit).filter(|_| closes(next))
 }

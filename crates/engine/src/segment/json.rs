@@ -10,6 +10,8 @@ use super::{Builder, Format, Grain, Kind, Role, sentences};
 
 /// Less than this is too little to tell broken JSON from text that starts with a bracket.
 const CONVINCING_BYTES: usize = 160;
+/// A value this long is JSON even if other text follows on its line.
+const UNMISTAKABLE_BYTES: usize = 640;
 const LONG_STRING: usize = 320;
 
 /// Where the text stopped being JSON.
@@ -25,7 +27,7 @@ pub(super) fn segment(builder: &mut Builder, end: usize) -> bool {
         && parser.byte(first) == b'"'
         && end == text.len()
         && parser.string_end(first).is_ok_and(|stop| parser.skip_space(stop) == end);
-    if !lone_string && !matches!(parser.byte(first), b'{' | b'[') {
+    if !lone_string && !parser.opens_container(first) {
         return false;
     }
     builder.open(Role::JsonStream);
@@ -43,6 +45,7 @@ pub(super) fn segment(builder: &mut Builder, end: usize) -> bool {
         at = parser.skip_space(stop);
         let ends_line = at == end || text[..stop].ends_with('\n');
         let convincing = match parsed {
+            Ok(()) if stop - value_start >= UNMISTAKABLE_BYTES => true,
             Ok(()) => ends_line || matches!(parser.byte(at), b'{' | b'['),
             Err(Broken(at)) => at - value_start >= CONVINCING_BYTES,
         };
@@ -62,9 +65,9 @@ pub(super) fn segment(builder: &mut Builder, end: usize) -> bool {
     let found =
         builder.position() > start && (whole || builder.position() - start >= CONVINCING_BYTES);
     if found {
-        _ = builder.close()
+        builder.close();
     } else {
-        builder.roll_back(checkpoint)
+        builder.roll_back(checkpoint);
     }
     found
 }
@@ -172,7 +175,7 @@ impl Parser<'_> {
         let object = self.bytes[open] == b'{';
         let closer = if object { b'}' } else { b']' };
         builder.open(if object { Role::JsonObject } else { Role::JsonArray });
-        builder.push_head(
+        builder.push_bracket(
             after_space(self.text, open + 1, self.bytes.len()),
             Kind::Syntax,
             Format::Json,
@@ -180,7 +183,7 @@ impl Parser<'_> {
         loop {
             let at = self.skip_space(builder.position());
             if self.byte(at) == closer {
-                builder.push_head(self.after_comma(at + 1), Kind::Syntax, Format::Json);
+                builder.push_bracket(self.after_comma(at + 1), Kind::Syntax, Format::Json);
                 return Ok(builder.close());
             }
             if !object {
@@ -206,13 +209,13 @@ impl Parser<'_> {
         stop: Result<usize, Broken>,
     ) -> Result<(), Broken> {
         builder.open(Role::JsonString);
-        builder.push_head(quote + 1, Kind::Syntax, Format::Json);
+        builder.push_bracket(quote + 1, Kind::Syntax, Format::Json);
         let content_end = match stop {
             Ok(stop) => stop - 1,
             Err(Broken(at)) => at,
         };
         sentences::segment(builder, content_end, Kind::Sentence, Format::Json);
-        builder.push_head(self.after_comma(stop?), Kind::Syntax, Format::Json);
+        builder.push_bracket(self.after_comma(stop?), Kind::Syntax, Format::Json);
         builder.close();
         Ok(())
     }
@@ -226,7 +229,7 @@ impl Parser<'_> {
             match byte {
                 b'"' | b'\'' => at = window.string_end(at).ok()? - 1,
                 b'{' | b'[' => depth += 1,
-                b'}' | b']' if depth == 1 => return self.starts_like_json(open).then_some(at + 1),
+                b'}' | b']' if depth == 1 => return self.opens_container(open).then_some(at + 1),
                 b'}' | b']' => depth -= 1,
                 _ => {}
             }
@@ -236,12 +239,14 @@ impl Parser<'_> {
     }
 
     /// Tells `["a"]` and `[1, 2]` from a log's `[INFO]` or `[12:30:01]`.
-    fn starts_like_json(self, open: usize) -> bool {
+    fn opens_container(self, open: usize) -> bool {
+        if !matches!(self.byte(open), b'{' | b'[') {
+            return false;
+        }
         let first = self.skip_space(open + 1);
-        b"\"'{[]}".contains(&self.byte(first))
-            || self
-                .scalar_end(first)
-                .is_ok_and(|stop| b",]".contains(&self.byte(self.skip_space(stop))))
+        let followers: &[u8] = if self.byte(open) == b'{' { b":" } else { b",]" };
+        let ends_member = |stop| followers.contains(&self.byte(self.skip_space(stop)));
+        b"\"'{[]}".contains(&self.byte(first)) || self.scalar_end(first).is_ok_and(ends_member)
     }
 
     fn string_end(self, quote: usize) -> Result<usize, Broken> {

@@ -1,5 +1,7 @@
 //! Lines, and the shapes of line that several formats look for.
 
+use std::borrow::Cow;
+
 /// One line of the text.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Line<'a> {
@@ -67,17 +69,53 @@ pub(super) fn without_colour(mut line: &str) -> &str {
     line
 }
 
+/// A line without any of its colour codes.
+pub(super) fn uncoloured(line: &str) -> Cow<'_, str> {
+    if memchr::memchr(0x1b, line.as_bytes()).is_none() {
+        return Cow::Borrowed(line);
+    }
+    let (mut plain, mut rest) = (String::with_capacity(line.len()), line);
+    while let Some(code) = rest.find("\x1b[") {
+        plain.push_str(&rest[..code]);
+        rest = without_colour(&rest[code..]);
+    }
+    Cow::Owned(plain + rest)
+}
+
 /// Whether a line starts like a log entry, with a time of day or a level.
 pub(super) fn is_stamped(line: &str) -> bool {
     let line = without_colour(line).trim_start_matches('[');
-    let levels = ["INFO", "WARN", "WARNING", "ERROR", "DEBUG", "TRACE", "FATAL"];
-    levels.contains(&first_word(line))
+    is_level(first_word(line))
         || memchr::memchr_iter(b':', head(line, 32).as_bytes()).any(|colon| {
             let time = line.as_bytes().get(colon.wrapping_sub(2)..colon + 6);
             time.is_some_and(|t| {
                 t[5] == b':' && [0, 1, 3, 4, 6, 7].iter().all(|&i| t[i].is_ascii_digit())
             })
         })
+}
+
+pub(super) fn is_level(word: &str) -> bool {
+    matches!(word, "INFO" | "WARN" | "WARNING" | "ERROR" | "DEBUG" | "TRACE" | "FATAL")
+}
+
+/// Whether a line is a list item with a bullet or a number.
+pub(super) fn is_list_item(line: &str) -> bool {
+    ["- ", "* ", "+ ", "• "].iter().any(|bullet| line.starts_with(bullet))
+        || after_item_number(line).is_some()
+}
+
+/// What follows `3. ` or `3) `.
+pub(super) fn after_item_number(line: &str) -> Option<&str> {
+    let digits = Some(leading_digits(line)).filter(|digits| (1..=3).contains(digits))?;
+    line[digits..].strip_prefix(['.', ')'])?.strip_prefix(' ')
+}
+
+/// Whether a line is only a web address, with or without a label.
+pub(super) fn is_bare_link(line: &str) -> bool {
+    let line = line.trim_ascii_start();
+    let labels = ["URL: ", "Url: ", "url: ", "Link: ", "Source: "];
+    let link = labels.iter().find_map(|label| line.strip_prefix(label)).unwrap_or(line);
+    (link.starts_with("https://") || link.starts_with("http://")) && !link.contains(' ')
 }
 
 /// Whether a line is only a rule, such as `-----` or `|---|:--|`.
@@ -105,9 +143,11 @@ pub(super) fn is_file_header(line: &str) -> bool {
 
 /// Whether a text is one path with a file extension.
 pub(super) fn is_path(text: &str) -> bool {
-    let Some((stem, extension)) = text.rsplit_once('.') else { return false };
-    (1..=5).contains(&extension.len())
-        && extension.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    let Some(length) = text.bytes().rev().take(6).position(|byte| byte == b'.') else {
+        return false;
+    };
+    let (stem, extension) = (&text[..text.len() - length - 1], &text[text.len() - length..]);
+    extension.bytes().all(|byte| byte.is_ascii_alphanumeric())
         && extension.starts_with(|c: char| c.is_ascii_lowercase())
         && stem.len() < 240
         && !stem.contains([' ', '(', '=', ':', '"', ','])

@@ -4,7 +4,7 @@ use super::builder::Nest;
 use super::detect::is_wordy;
 use super::lines::{
     Line, after_line_number, head, indent, is_command, is_file_header, is_path, is_stamped,
-    leading_digits, lines, without_colour,
+    leading_digits, lines, uncoloured, without_colour,
 };
 use super::{Builder, Format, Grain, Kind, Role, embedded_block, json, sentences};
 
@@ -12,15 +12,29 @@ use super::{Builder, Format, Grain, Kind, Role, embedded_block, json, sentences}
 const LONG_LINE: usize = 600;
 /// Entries nest by indentation, inside the sections of commands and files.
 const ENTRY_LEVEL: usize = 16;
+const TEST_LEVEL: usize = 3;
+/// Of a failed assertion's explanation, this many lines go wherever its test does.
+const VERDICT_LINES: usize = 3;
 
 pub(super) fn segment(builder: &mut Builder, end: usize, format: Format) {
     let floor = builder.depth();
+    let mut has_verdict = false;
     while let Some(line) = builder.line(end) {
         if line.is_blank() || (format == Format::Grep && line.text == "--") {
             builder.skip_to(line.end);
         } else if let Some(level) = section_level(builder.text, line, end) {
             let nest = Nest { role: Role::Section, floor, level };
             builder.open_headed(nest, line.end, Kind::Heading, format);
+            has_verdict = false;
+            if is_commit(line.text) && builder.level_above(floor) == Some(level) {
+                commit_subject(builder, end, format);
+            }
+        } else if !has_verdict
+            && builder.level_above(floor) == Some(TEST_LEVEL)
+            && let Some(stop) = verdict_end(builder.text, line, end)
+        {
+            builder.push_head(stop, Kind::Line, format);
+            has_verdict = true;
         } else if format == Format::Grep || !embedded_block(builder, line, end) {
             entry(builder, line, end, format);
         }
@@ -29,27 +43,57 @@ pub(super) fn segment(builder: &mut Builder, end: usize, format: Format) {
 
 /// Commands, file names, commits and the banners of test runners open a section.
 fn section_level(text: &str, line: Line, end: usize) -> Option<usize> {
-    let title = line.text;
-    let above_hits =
-        || Line::at(text, line.end, end).is_some_and(|next| after_line_number(next.text).is_some());
+    if line.text.len() > 300 {
+        return None;
+    }
+    let title = &*uncoloured(line.text);
+    let next = || Line::at(text, line.end, end).map_or("", |next| head(next.text, 64));
+    let above_hits = || after_line_number(&uncoloured(next())).is_some();
+    let directory =
+        title.ends_with(':') && (title.starts_with(['/', '.']) || next().starts_with("total "));
+    let file =
+        (is_file_header(title) && !title.starts_with('-')) || (is_path(title) && above_hits());
     let framed =
         |rule: &str| title.starts_with(rule) && title.ends_with(rule) && title.contains(' ');
-    if title.len() > 300 {
-        None
-    } else if is_command(title) {
+    if is_command(title) {
         Some(0)
-    } else if (is_file_header(title) && !title.starts_with('-')) || (is_path(title) && above_hits())
+    } else if file || (directory && !title.contains([' ', '(']) && title.matches(':').count() == 1)
     {
         Some(1)
-    } else if title
-        .strip_prefix("commit ")
-        .is_some_and(|hash| hash.bytes().take_while(u8::is_ascii_hexdigit).count() >= 7)
-        || framed("===")
-    {
+    } else if is_commit(title) || framed("===") {
         Some(2)
     } else {
-        (framed("___") || framed("----")).then_some(3)
+        (framed("___") || framed("----")).then_some(TEST_LEVEL)
     }
+}
+
+fn is_commit(line: &str) -> bool {
+    let hash = without_colour(line).strip_prefix("commit ");
+    hash.is_some_and(|hash| hash.bytes().take_while(u8::is_ascii_hexdigit).count() >= 7)
+}
+
+/// A hash alone does not say which commit a change belongs to, so its subject comes along.
+fn commit_subject(builder: &mut Builder, end: usize, format: Format) {
+    let (text, start) = (builder.text, builder.position());
+    let mut header = lines(text, start, end).take(7).take_while(|line| line.text.len() < 300);
+    let Some(subject) = header.find(|line| line.text.starts_with("    ")) else { return };
+    for line in lines(text, start, subject.start) {
+        if line.is_blank() {
+            builder.skip_to(line.end);
+        } else {
+            builder.push(line.end, Kind::Line, format);
+        }
+    }
+    builder.push_head(subject.end, Kind::Line, format);
+}
+
+/// The end of pytest's `> assert …` and `E …` lines, if they start here.
+fn verdict_end(text: &str, first: Line, end: usize) -> Option<usize> {
+    let marked =
+        |line: &Line, mark| line.text.len() < 300 && without_colour(line.text).starts_with(mark);
+    let start = if marked(&first, ">  ") { first.end } else { first.start };
+    let explanation = lines(text, start, end).take(VERDICT_LINES);
+    explanation.take_while(|line| marked(line, "E  ")).last().map(|line| line.end)
 }
 
 /// Whether a line among prose is a log entry or the start of a stack trace.
@@ -61,29 +105,27 @@ pub(super) fn starts_entry(line: &str) -> bool {
 pub(super) fn entry(builder: &mut Builder, first: Line, end: usize, format: Format) {
     let floor = builder.depth();
     let base = depth(first.text);
-    let mut rest = lines(builder.text, first.start, end).peekable();
-    while let Some(line) = rest.next() {
-        let level = depth(line.text);
-        let next = rest.peek().filter(|next| !next.is_blank()).map(|next| depth(next.text));
+    let mut rest = lines(builder.text, first.end, end);
+    let (mut line, mut level) = (first, base);
+    let following = loop {
+        let next = rest.next().filter(|next| !next.is_blank()).map(|next| (next, depth(next.text)));
+        let is_parent = next.is_some_and(|(_, next_level)| next_level > level);
         builder.close_level(floor, ENTRY_LEVEL + level);
-        if next.is_some_and(|next| next > level)
-            && line.text.len() < LONG_LINE
-            && builder.grain != Grain::Words
-        {
+        if is_parent && line.text.len() < LONG_LINE && builder.grain != Grain::Words {
             let nest = Nest { role: Role::Passage, floor, level: ENTRY_LEVEL + level };
             builder.open_headed(nest, line.end, Kind::Line, format);
         } else {
             whole_line(builder, line, format);
         }
-        if next.is_none_or(|next| next <= base) {
-            break;
+        match next {
+            Some(next) if next.1 > base => (line, level) = next,
+            _ => break next.map(|(next, _)| next),
         }
-    }
+    };
     // Python names the exception after its frames.
-    if first.text.contains("Traceback (")
-        && builder.depth() > floor
-        && let Some(exception) =
-            rest.next().filter(|line| (1..LONG_LINE).contains(&line.text.len()))
+    if builder.depth() > floor
+        && first.text.contains("Traceback (")
+        && let Some(exception) = following.filter(|line| line.text.len() < LONG_LINE)
     {
         builder.close_to(floor + 1);
         builder.push_head(exception.end, Kind::Line, format);
@@ -91,18 +133,22 @@ pub(super) fn entry(builder: &mut Builder, first: Line, end: usize, format: Form
     builder.close_to(floor);
 }
 
-/// A line's indentation, counting causes and compilers' quoted source as indented.
+/// A line's indentation, counting causes, compilers' quoted source and a tree's branches as such.
 fn depth(line: &str) -> usize {
-    let line = without_colour(line);
-    let quoted = leading_digits(line) > 0
-        && line[leading_digits(line)..].trim_ascii_start().starts_with("| ");
-    let code_frame =
-        quoted || ["|", "--> ", "= "].iter().any(|mark| line.trim_ascii_start().starts_with(mark));
-    if line.starts_with("Caused by")
-        || line.starts_with("at ")
-        || (code_frame && (quoted || indent(line) > 0))
-    {
+    let plain_start =
+        |byte: u8| byte.is_ascii_graphic() && !matches!(byte, b'0'..=b'9' | b'C' | b'a');
+    if line.bytes().next().is_some_and(plain_start) {
+        return 0;
+    }
+    let line = &*uncoloured(head(line, 256));
+    let content = line.trim_ascii_start();
+    let (indented, digits) = (content.len() < line.len(), leading_digits(line));
+    let quoted = digits > 0 && line[digits..].trim_ascii_start().starts_with("| ");
+    let code_frame = indented && ["|", "--> ", "= "].iter().any(|mark| content.starts_with(mark));
+    if quoted || code_frame || line.starts_with("Caused by") || line.starts_with("at ") {
         1
+    } else if content.starts_with(['│', '├', '└']) {
+        line.chars().take_while(|c| matches!(c, ' ' | '\u{a0}' | '\u{2500}'..='\u{257f}')).count()
     } else {
         indent(line)
     }
@@ -115,7 +161,9 @@ fn whole_line(builder: &mut Builder, line: Line, format: Format) {
         if with_json(builder, line, format) {
             return;
         }
-        if format == Format::Log && !is_stamped(line.text) && is_wordy(head(line.text, LONG_LINE)) {
+        // Sentences would part from the line's time or number.
+        let labelled = is_stamped(line.text) || after_line_number(line.text).is_some();
+        if format == Format::Log && !labelled && is_wordy(head(line.text, LONG_LINE)) {
             builder.open(Role::Passage);
             sentences::segment(builder, line.end, Kind::Sentence, format);
             builder.close();

@@ -5,6 +5,7 @@ mod clauses;
 mod code;
 mod detect;
 mod diff;
+mod headings;
 mod html;
 mod identity;
 mod json;
@@ -13,6 +14,7 @@ mod log;
 mod outline;
 mod prose;
 mod sentences;
+mod speakers;
 mod table;
 mod tags;
 mod xml;
@@ -20,7 +22,7 @@ mod yaml;
 
 use builder::Builder;
 use detect::Style;
-use lines::Line;
+use lines::{Line, without_colour};
 pub use outline::{Format, Kind};
 pub(crate) use outline::{Group, Outline, Role, Segment};
 pub(crate) use tags::without_tags;
@@ -59,8 +61,11 @@ fn region(builder: &mut Builder, end: usize) {
 
 /// Segments the JSON, markup, diff or table that starts on this line, if one does.
 fn embedded_block(builder: &mut Builder, line: Line, end: usize) -> bool {
-    match line.text.trim_start().as_bytes().first() {
-        Some(b'{' | b'[' | b'<') if data_block(builder, end) => true,
+    match without_colour(line.text).trim_ascii_start().as_bytes().first() {
+        Some(b'{' | b'[') if json::segment(builder, end) => true,
+        // Telling markup from text reads many tags ahead, too dear for a flood of tiny lines.
+        Some(b'<') if line.text.len() < 32 && builder.crowded() => false,
+        Some(b'<') if data_block(builder, end) => true,
         Some(b'd' | b'-' | b'@' | b'I') if diff::segment(builder, line, end) => true,
         _ => table::segment(builder, line, end),
     }

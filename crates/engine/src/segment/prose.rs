@@ -2,16 +2,12 @@
 
 use super::builder::Nest;
 use super::detect::is_wordy;
-use super::lines::{
-    Line, head, indent, is_command, is_file_header, is_rule, is_stamped, leading_digits, lines,
-    next_filled,
-};
-use super::{Builder, Format, Kind, Role, embedded_block, log, region, sentences};
+use super::headings::{SPEAKER_LEVEL, TURN_LEVEL, heading};
+use super::lines::{Line, indent, is_bare_link, is_list_item, is_rule, lines, next_filled};
+use super::{Builder, Format, Kind, Role, embedded_block, log, region, sentences, speakers};
 
-/// Heading levels below Markdown's six.
-const RESULT_LEVEL: usize = 7;
-const TURN_LEVEL: usize = 8;
-const PLAIN_TITLE_LEVEL: usize = 9;
+/// Each fence is searched for its end, so fences inside fences have to stop somewhere.
+const DEEPEST_FENCE: usize = 3;
 /// A line this long may have been broken only to fit the page.
 const WRAPPED_LINE: usize = 40;
 
@@ -28,8 +24,16 @@ pub(super) fn segment(builder: &mut Builder, end: usize) {
         } else if embedded_block(builder, line, end) {
         } else if is_bare_link(line.text) || is_rule(line.text) {
             sentences::pieces(builder, line.end, Kind::Boilerplate, Format::Prose);
-        } else if let Some(label) = speaker(line.text) {
-            turn(builder, line, label, end);
+        } else if is_mail_header(line.text) && builder.level_above(floor) == Some(TURN_LEVEL) {
+            builder.push_head(line.end, Kind::Field, Format::Transcript);
+        } else if let Some(label) = speakers::label(line.text) {
+            turn(builder, line, label, floor, end);
+        } else if let Some(description) = option_description(builder, line, end) {
+            builder.open(Role::Passage);
+            builder.push_head(line.end, Kind::Sentence, Format::Prose);
+            let stop = paragraph_end(builder.text, description, end);
+            sentences::segment(builder, stop, Kind::Sentence, Format::Prose);
+            builder.close();
         } else if log::starts_entry(line.text) {
             log::entry(builder, line, end, Format::Log);
         } else {
@@ -47,13 +51,25 @@ fn paragraph(builder: &mut Builder, end: usize) {
     builder.close_to(depth);
 }
 
-/// A speaker's name is needed by each sentence of the turn.
-fn turn(builder: &mut Builder, line: Line, label: usize, end: usize) {
-    let stop = paragraph_end(builder.text, line, end);
-    let (depth, words) = (builder.depth(), line.start + label);
+/// A speaker's name is needed by each sentence of the turn, which may run over paragraphs.
+fn turn(builder: &mut Builder, line: Line, label: usize, floor: usize, end: usize) {
+    let (text, words) = (builder.text, line.start + label);
+    let (stop, label) = (paragraph_end(text, line, end), &line.text[..label]);
+    if !speakers::is_person(label) {
+        return paragraph(builder, stop);
+    }
+    builder.close_level(floor, SPEAKER_LEVEL);
+    let goes_on =
+        next_filled(text, stop, end).is_some_and(|next| speakers::label(next.text).is_none());
+    if goes_on && builder.has_room() && speakers::recurs(text, line, label) {
+        let nest = Nest { role: Role::Passage, floor, level: SPEAKER_LEVEL };
+        builder.open_headed(nest, words, Kind::Syntax, Format::Transcript);
+        return sentences::segment(builder, stop, Kind::Sentence, Format::Transcript);
+    }
+    let depth = builder.depth();
     if builder.has_room() {
         builder.open(Role::Passage);
-        if sentences::sentence_end(builder.text, words, stop, Format::Transcript) < stop {
+        if sentences::sentence_end(text, words, stop, Format::Transcript) < stop {
             builder.push_head(words, Kind::Syntax, Format::Transcript);
         }
     }
@@ -61,23 +77,17 @@ fn turn(builder: &mut Builder, line: Line, label: usize, end: usize) {
     builder.close_to(depth);
 }
 
-/// The length of a leading `Ana Ruiz: `, `[10:02] agent: ` or `**Support:** `.
-fn speaker(line: &str) -> Option<usize> {
-    let start = head(line, 96);
-    let colon = memchr::memchr_iter(b':', start.as_bytes())
-        .find(|&at| start[at + 1..].trim_start_matches('*').starts_with(' '))
-        .or_else(|| start.find('：').filter(|&at| at <= 24))?;
-    let name = start[..colon].split('(').next()?;
-    let mut words = name.split_whitespace().filter(|word| word.contains(char::is_alphabetic));
-    let lower = words.clone().filter(|word| word.starts_with(char::is_lowercase)).count();
-    let named = matches!((words.by_ref().count(), lower), (1, _) | (2..=5, 0) | (3..=5, 1));
-    let words = line[colon..].trim_start_matches([':', '：', '*', ' ']);
-    (named
-        && !words.is_empty()
-        && !is_list_item(line)
-        && !line.starts_with(' ')
-        && (!is_stamped(line) || line.starts_with('[')))
-    .then_some(line.len() - words.len())
+fn is_mail_header(line: &str) -> bool {
+    line.len() < 200 && ["Date: ", "Sent: ", "Subject: "].iter().any(|name| line.starts_with(name))
+}
+
+/// The indented line that describes an option such as `-s, --size`, as manuals set it.
+fn option_description<'a>(builder: &Builder<'a>, line: Line, end: usize) -> Option<Line<'a>> {
+    let option = line.text.trim_ascii_start();
+    let is_option = option.starts_with('-') && !is_list_item(option) && option.len() < 60;
+    let next =
+        (is_option && builder.has_room()).then(|| Line::at(builder.text, line.end, end))??;
+    (indent(next.text) > indent(line.text)).then_some(next)
 }
 
 /// Joins the lines of a paragraph that was wrapped to a page width.
@@ -85,22 +95,26 @@ fn paragraph_end(text: &str, first: Line, end: usize) -> usize {
     let mut last = first;
     for line in lines(text, first.end, end) {
         let words = line.text.trim_ascii_start();
+        if words.is_empty() || !(WRAPPED_LINE..160).contains(&last.text.len()) {
+            break;
+        }
         let finished = last.text.ends_with(['.', '?', '!', ':', '。']);
-        let wrapped = (WRAPPED_LINE..160).contains(&last.text.len())
-            && (!finished
-                || last.text.len() + words.find(' ').unwrap_or(0) + 8 > line.text.len().max(64))
-            && (words.starts_with(char::is_lowercase)
-                || is_wordy(last.text.trim_start_matches(['-', '*'])));
+        let full = last.text.len() + words.find(' ').unwrap_or(0) + 8 > line.text.len().max(64);
+        let flows = || {
+            words.starts_with(char::is_lowercase)
+                || is_wordy(last.text.trim_start_matches(['-', '*']))
+        };
+        let wrapped = (full || !finished) && flows();
         let starts_anew = || {
-            words.is_empty()
-                || words.starts_with(['#', '|', '{', '<', '$'])
+            words.starts_with(['#', '|', '{', '<', '$'])
+                || (words.starts_with('-') && indent(line.text) < indent(last.text))
                 || line.text.len() >= 160
                 || is_list_item(words)
                 || is_rule(words)
                 || is_bare_link(words)
                 || opening_fence(words).is_some()
                 || heading(text, line, end).is_some()
-                || speaker(line.text).is_some()
+                || speakers::label(line.text).is_some()
                 || log::starts_entry(line.text)
         };
         if !wrapped || starts_anew() {
@@ -109,83 +123,6 @@ fn paragraph_end(text: &str, first: Line, end: usize) -> usize {
         last = line;
     }
     last.end
-}
-
-fn is_list_item(line: &str) -> bool {
-    let digits = leading_digits(line);
-    ["- ", "* ", "+ ", "• "].iter().any(|bullet| line.starts_with(bullet))
-        || ((1..=3).contains(&digits)
-            && [". ", ") "].iter().any(|dot| line[digits..].starts_with(dot)))
-}
-
-fn is_bare_link(line: &str) -> bool {
-    let line = line.trim_ascii_start();
-    let link = ["URL: ", "Url: ", "url: ", "Link: ", "Source: "]
-        .iter()
-        .find_map(|label| line.strip_prefix(label));
-    let link = link.unwrap_or(line);
-    (link.starts_with("https://") || link.starts_with("http://")) && !link.contains(' ')
-}
-
-/// The level and the end of the heading, result title or turn header on this line.
-fn heading(text: &str, line: Line, end: usize) -> Option<(usize, usize)> {
-    let title = line.text;
-    if title.len() > 200 {
-        return None;
-    }
-    let hashes = title.bytes().take_while(|&byte| byte == b'#').count();
-    if (1..=6).contains(&hashes) && title[hashes..].starts_with(' ') {
-        return Some((hashes, line.end));
-    }
-    let framed = ["--- ", "=== "]
-        .iter()
-        .any(|rule| title.starts_with(rule) && title.ends_with(rule.trim_end()));
-    if framed || is_command(title) || (is_file_header(title) && !title.starts_with('-')) {
-        return Some((0, line.end));
-    }
-    let next = Line::at(text, line.end, end)?;
-    let underlined = |rule: char| next.text.len() >= 3 && next.text.chars().all(|c| c == rule);
-    if title.len() <= next.text.len() * 2
-        && !title.contains("  ")
-        && (underlined('=') || underlined('-'))
-    {
-        return Some((if underlined('=') { 1 } else { 2 }, next.end));
-    }
-    let numbered = title.strip_prefix('[').is_some_and(|rest| {
-        leading_digits(rest) > 0 && rest[leading_digits(rest)..].starts_with("] ")
-    });
-    let labelled = ["Title: ", "Result ", "Document "].iter().any(|label| title.starts_with(label))
-        && !title.ends_with('.');
-    let linked = is_bare_link(next.text) && !is_bare_link(title) && !title.ends_with(['.', ':']);
-    if ((numbered || labelled) && !next.text.starts_with('[')) || linked {
-        return Some((RESULT_LEVEL, line.end));
-    }
-    if is_turn_header(title) {
-        return Some((TURN_LEVEL, line.end));
-    }
-    let alone =
-        line.start < 4 || ["\n\n", "\n\r\n"].iter().any(|gap| text[..line.start].ends_with(gap));
-    let body = next_filled(text, line.end, end).filter(|_| alone && title.len() < 72)?;
-    let plain = !title.ends_with(['.', ',', ';', ':', '?', '!', '。', ')', '}', '|'])
-        && title.starts_with(|c: char| c.is_alphanumeric() && !c.is_lowercase() || c == '*')
-        && (next.is_blank() || indent(body.text) > 0)
-        && body.text.len() > title.len()
-        && speaker(title).is_none();
-    plain.then_some((PLAIN_TITLE_LEVEL, line.end))
-}
-
-/// A line that introduces someone's message: `From: a@b.example`, `ana commented on 3 May:`.
-fn is_turn_header(line: &str) -> bool {
-    let line = line.trim_matches(['*', ' ']);
-    let acted = || [" commented", " replied", " wrote:"].iter().any(|verb| line.contains(verb));
-    let dated = || {
-        line.ends_with(':')
-            && line.bytes().filter(u8::is_ascii_digit).count() >= 4
-            && line.split(' ').count() <= 8
-    };
-    line.starts_with("From: ")
-        || line.starts_with("Comment by ")
-        || (line.len() < 100 && !line.ends_with('.') && (acted() || dated()))
 }
 
 fn opening_fence(line: &str) -> Option<&str> {
@@ -198,9 +135,8 @@ fn opening_fence(line: &str) -> Option<&str> {
 
 /// What stands between fences has a format of its own, and keeps both fences.
 fn fenced(builder: &mut Builder, opening: Line, fence: &str, end: usize) {
-    if !builder.has_room() {
-        builder.push(opening.end, Kind::Line, Format::Prose);
-        return;
+    if !builder.has_room() || builder.nesting(Role::Block) >= DEEPEST_FENCE {
+        return sentences::pieces(builder, opening.end, Kind::Line, Format::Prose);
     }
     let closing = lines(builder.text, opening.end, end).find(|line| {
         let line = line.text.trim_ascii_start();

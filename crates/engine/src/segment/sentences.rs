@@ -164,7 +164,9 @@ pub(super) fn sentence_end(text: &str, start: usize, end: usize, format: Format)
                 }
                 next = closed;
             }
-            b'<' if format == Format::Html => {
+            b'<' if format == Format::Html
+                && bytes.get(next).is_some_and(u8::is_ascii_alphabetic) =>
+            {
                 next +=
                     memchr::memchr(b'>', &bytes[next..end.min(next + LONGEST_RUN)]).unwrap_or(0);
             }

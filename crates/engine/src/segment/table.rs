@@ -61,11 +61,9 @@ fn row(builder: &mut Builder, end: usize, layout: Layout) {
         builder.push(end, Kind::Row, Format::Table);
         return;
     }
-    let mut cuts = Vec::new();
-    record(&text[..end], start + 1, delimiter, |at| cuts.push(at + 1));
-    cuts.retain(|&cut| !text[cut..end].trim_ascii().is_empty());
+    let content_end = start + text[start..end].trim_ascii_end().len();
     builder.open(Role::Cells);
-    for cut in cuts.into_iter().chain([end]) {
+    let mut cell = |cut: usize| {
         if cut - builder.position() > 600 {
             builder.open(Role::Passage);
             sentences::segment(builder, cut, Kind::Sentence, Format::Table);
@@ -75,7 +73,13 @@ fn row(builder: &mut Builder, end: usize, layout: Layout) {
         } else {
             builder.push(cut, Kind::Field, Format::Table);
         }
-    }
+    };
+    record(&text[..end], start, delimiter, |at| {
+        if at > start && at + 1 < content_end {
+            cell(at + 1);
+        }
+    });
+    cell(end);
     builder.close();
 }
 
@@ -185,77 +189,78 @@ fn names_columns(row: &str) -> bool {
 }
 
 fn delimited(text: &str, first: Line, end: usize) -> Option<(Layout, usize)> {
-    let text = &text[..end];
-    let bytes = first.text.as_bytes();
-    memchr::memchr3(b'\t', b',', b';', bytes).or_else(|| memchr::memchr(b'|', bytes))?;
-    if first.text.starts_with([' ', '{', '['])
-        || first.text.ends_with([';', '{'])
-            && !first.text.contains(";;")
-            && first.text.contains(' ')
-        || is_stamped(first.text)
-    {
+    let header = first.text;
+    let delimiters = [b'\t', b',', b';', b'|'].into_iter();
+    let mut present =
+        delimiters.filter(|&mark| memchr::memchr(mark, header.as_bytes()).is_some()).peekable();
+    present.peek()?;
+    let statement = header.ends_with([';', '{']) && !header.contains(";;") && header.contains(' ');
+    if statement || header.starts_with([' ', '{', '[']) || is_stamped(header) {
         return None;
     }
-    let candidates = [b'\t', b',', b';', b'|'].into_iter().filter_map(|delimiter| {
-        let name = |cell: &str| cell.len() < 100 || cell.contains('"');
-        let spaced =
-            memchr::memchr_iter(delimiter, bytes).all(|at| bytes.get(at + 1) == Some(&b' '));
-        let brief = |cell: &str| cell.split_whitespace().count() <= 3 || delimiter == b'|';
-        let mut names = first.text.split(char::from(delimiter));
-        if !names.clone().all(name) || (spaced && !names.all(brief)) {
-            return None;
-        }
-        let (cells, header_end) = count_cells(text, first.start, delimiter);
-        let filled =
-            first.text.split(char::from(delimiter)).filter(|cell| !cell.trim().is_empty()).count();
-        // A spreadsheet pads its title row with empty cells.
-        if filled < 2
-            || (cells == 2
-                && first.text.contains(|c: char| c.is_ascii_digit())
-                && first.text.contains(' '))
-        {
-            return None;
-        }
-        let mut at = header_end;
-        for _ in 0..AGREEING_ROWS {
-            let (found, stop) = count_cells(text, next_filled(text, at, end)?.start, delimiter);
-            at = (found == cells || (cells > 4 && found.abs_diff(cells) <= cells / 4))
-                .then_some(stop)?;
-        }
-        Some((cells, delimiter, header_end))
+    let candidates = present.filter_map(|delimiter| {
+        let (cells, header_end) = agreed_cells(&text[..end], first.start, delimiter)?;
+        is_delimited_header(header, delimiter, cells).then_some((cells, delimiter, header_end))
     });
     let (cells, delimiter, header_end) = candidates.max_by_key(|&(cells, ..)| cells)?;
     Some((Layout::Delimited { delimiter, cells }, header_end))
 }
 
+/// The cell count and the end of the record at `start`, if the next records are about as wide.
+fn agreed_cells(text: &str, start: usize, delimiter: u8) -> Option<(usize, usize)> {
+    let (cells, header_end) = count_cells(text, start, delimiter);
+    let slack = if cells > 4 { cells / 4 } else { 0 };
+    let mut at = header_end;
+    for _ in 0..AGREEING_ROWS {
+        let (found, stop) = count_cells(text, next_filled(text, at, text.len())?.start, delimiter);
+        at = (found.abs_diff(cells) <= slack).then_some(stop)?;
+    }
+    Some((cells, header_end))
+}
+
+fn is_delimited_header(header: &str, delimiter: u8, cells: usize) -> bool {
+    let names = || header.split(char::from(delimiter));
+    // Prose and logs put a space after each comma, and many words between them.
+    let spaced = delimiter != b'|' && names().skip(1).all(|name| name.starts_with(' '));
+    let is_name = |name: &str| {
+        let brief = name.len() < 100 || name.contains('"');
+        brief && (!spaced || name.split_whitespace().nth(3).is_none())
+    };
+    let message =
+        cells == 2 && header.contains(|c: char| c.is_ascii_digit()) && header.contains(' ');
+    // A spreadsheet pads its title row with empty cells.
+    let titled = || names().filter(|name| !name.trim().is_empty()).nth(1).is_none();
+    !message && names().all(is_name) && !titled()
+}
+
 /// Column names padded with spaces, as `ps`, `kubectl` and database shells print them.
 fn aligned(text: &str, first: Line, end: usize) -> Option<(Layout, usize)> {
     let names = first.text.trim_ascii_start();
-    if names.len() > 400
-        || memchr::memmem::find(names.as_bytes(), b"  ").is_none()
-        || names.ends_with(['.', ':'])
-    {
+    let is_name_start = |c: char| c.is_alphabetic() || matches!(c, '%' | '#');
+    if names.len() > 400 || !names.starts_with(is_name_start) || names.ends_with(['.', ':']) {
+        return None;
+    }
+    if !names.contains("  ") || names.contains(": ") {
         return None;
     }
     let capitals = !names.contains(char::is_lowercase);
     let columns = names.split(if capitals { " " } else { "  " }).filter(|name| !name.is_empty());
-    if !columns.clone().all(|name| {
-        name.len() < 32
-            && name.trim_start().starts_with(|c: char| c.is_alphabetic() || "%#".contains(c))
-    }) {
+    if !columns.clone().all(|name| name.len() < 32 && name.trim_start().starts_with(is_name_start))
+    {
         return None;
     }
     let columns = columns.count();
     let mut rest = lines(text, first.end, end).peekable();
     let rule = rest.next_if(|line| is_rule(line.text));
-    let gaps = || first.text.match_indices("  ").map(|(at, _)| at);
+    if columns < if rule.is_some() { 2 } else { 3 } {
+        return None;
+    }
     let lines_up = |row: &Line| {
-        let spaced = gaps().filter(|&at| row.text.as_bytes().get(at + 1) == Some(&b' ')).count();
-        row.text.split_whitespace().count() + 1 >= columns && spaced > 0 && row.text.contains("  ")
+        let mut gaps = first.text.match_indices("  ");
+        gaps.any(|(at, _)| row.text.as_bytes().get(at + 1) == Some(&b' '))
+            && row.text.split_whitespace().take(columns).count() + 1 >= columns
+            && row.text.contains("  ")
     };
-    let rows = rest.take(AGREEING_ROWS).filter(lines_up).count();
-    ((columns >= 3 || (columns == 2 && rule.is_some()))
-        && rows == AGREEING_ROWS
-        && !names.contains(": "))
-    .then(|| (Layout::Aligned { columns }, rule.unwrap_or(first).end))
+    let rows = rest.take(AGREEING_ROWS).take_while(lines_up).count();
+    (rows == AGREEING_ROWS).then(|| (Layout::Aligned { columns }, rule.unwrap_or(first).end))
 }

@@ -4,116 +4,166 @@ use super::lines::after_space;
 use super::tags::{Shape, Tag, next_tag, tags};
 use super::{Builder, Format, Grain, Kind, Role, sentences};
 
+/// How many tags are read to decide whether a text is XML.
+const TELLING_TAGS: usize = 32;
+
 /// Segments the elements that start here, if the first is declared, or closed or large.
 pub(super) fn segment(builder: &mut Builder, end: usize) -> bool {
-    let (text, floor) = (builder.text, builder.depth());
+    let (text, start, floor) = (builder.text, builder.position(), builder.depth());
     let starts_with_tag = |at: usize| text[at..end].trim_ascii_start().starts_with('<');
-    if !starts_with_tag(builder.position()) || !is_convincing(text, builder.position(), end) {
+    if !starts_with_tag(start) || !is_convincing(text, start, end) {
         return false;
     }
-    let mut open_names: Vec<&str> = Vec::new();
-    // Tags that opened no group, for want of room, and whose closing tags are still to come.
-    let mut flattened = 0_usize;
-    while builder.position() < end
-        && (builder.depth() > floor || flattened > 0 || starts_with_tag(builder.position()))
+    let mut tree = Tree::default();
+    while builder.position() < end && (!tree.open.is_empty() || starts_with_tag(builder.position()))
     {
         let tag = next_tag(text, builder.position(), end);
         let text_end = tag.map_or(end, |tag| tag.start);
         if !text[builder.position()..text_end].trim_ascii().is_empty() {
             sentences::segment(builder, text_end, Kind::Sentence, Format::Xml);
         }
-        let Some(tag) = tag else {
-            builder.skip_to(end);
-            break;
-        };
-        let stop = after_space(text, tag.end, end);
-        match tag.shape {
-            Shape::Aside => sentences::pieces(builder, stop, Kind::Boilerplate, Format::Xml),
-            Shape::Cdata => cdata(builder, tag, stop),
-            Shape::Empty => _ = builder.push(stop, Kind::Field, Format::Xml),
-            Shape::Open if let Some((close, leaf)) = small_element_end(builder, tag, end) => {
-                let kind = if leaf { Kind::Field } else { Kind::Row };
-                let segment = builder.push(after_space(text, close, end), kind, Format::Xml);
-                if leaf && builder.depth() > floor {
-                    builder.identity().offer(tag.name, segment, close - tag.start, false);
-                }
-            }
-            Shape::Open if flattened == 0 && builder.has_room() => {
-                let has_attributes = tag.end - tag.start > tag.name.len() + 2;
-                builder.open(Role::Element);
-                builder.push_head(
-                    stop,
-                    if has_attributes { Kind::Field } else { Kind::Syntax },
-                    Format::Xml,
-                );
-                open_names.push(tag.name);
-            }
-            Shape::Close
-                if flattened == 0
-                    && let Some(name) = open_names.pop() =>
-            {
-                builder.push_head(stop, Kind::Syntax, Format::Xml);
-                let member = builder.close();
-                builder.identity().adopt(name, member);
-            }
-            Shape::Open | Shape::Close => {
-                flattened = if tag.shape == Shape::Open {
-                    flattened + 1
-                } else {
-                    flattened.saturating_sub(1)
-                };
-                builder.push(stop, Kind::Field, Format::Xml);
-            }
+        match tag {
+            Some(tag) => tree.tag(builder, tag, end),
+            None => builder.skip_to(end),
         }
     }
     builder.close_to(floor);
+    // A comment outside the root is no document without it.
+    let whole = start < 4 && builder.position() == text.len();
+    if whole && tree.roots == 1 && tree.has_outer_aside {
+        tree.frame.into_iter().for_each(|segment| builder.add_bracket(segment));
+    }
     true
+}
+
+#[derive(Default)]
+struct Tree<'a> {
+    /// The names of the elements that have a group open.
+    open: Vec<&'a str>,
+    /// How many elements stand at the top level.
+    roots: usize,
+    /// The segments that hold the first root's tags and the entities declared for it.
+    frame: Vec<usize>,
+    has_outer_aside: bool,
+    /// Set once an element has run to the end of the text, so that none is sought that far again.
+    unclosed: bool,
+}
+
+impl<'a> Tree<'a> {
+    fn tag(&mut self, builder: &mut Builder, tag: Tag<'a>, end: usize) {
+        let stop = after_space(builder.text, tag.end, end);
+        let was_outside = self.open.is_empty();
+        match tag.shape {
+            Shape::Aside => enclosed(builder, tag, stop, ("<!--", "-->"), Kind::Boilerplate),
+            Shape::Cdata => enclosed(builder, tag, stop, ("<![CDATA[", "]]>"), Kind::Field),
+            Shape::Open => self.element(builder, tag, end),
+            Shape::Close if let Some(name) = self.open.pop() => {
+                builder.push_bracket(stop, Kind::Syntax, Format::Xml);
+                let member = builder.close();
+                builder.identity().adopt(name, member);
+            }
+            Shape::Empty | Shape::Close => _ = builder.push(stop, Kind::Field, Format::Xml),
+        }
+        if !was_outside && !self.open.is_empty() {
+            return;
+        }
+        let aside = tag.shape == Shape::Aside;
+        self.roots += usize::from(was_outside && !aside);
+        self.has_outer_aside |= aside;
+        let declares_entities = builder.text[..tag.end].ends_with("]>");
+        if self.roots <= 1 && (!aside || declares_entities) {
+            self.frame.push(builder.len() - 1);
+        }
+    }
+
+    fn element(&mut self, builder: &mut Builder, open: Tag<'a>, end: usize) {
+        let text = builder.text;
+        let whole_up_to = match builder.grain {
+            // With no room for a group, only a whole element keeps its tags paired.
+            _ if !builder.has_room() && !self.unclosed => end,
+            _ if builder.crowded() && !self.unclosed => 1024,
+            Grain::Coarse => 320,
+            Grain::Fine => 120,
+            Grain::Words => 24,
+        };
+        let limit = text.floor_char_boundary(end.min(open.end + whole_up_to));
+        let stop = after_space(text, open.end, end);
+        let sought = builder.has_room() || !self.unclosed;
+        if sought && let Some((close, leaf)) = element_end(text, open, limit) {
+            let kind = if leaf { Kind::Field } else { Kind::Row };
+            let segment = builder.push(after_space(text, close, end), kind, Format::Xml);
+            if leaf && !self.open.is_empty() {
+                builder.identity().offer(open.name, segment, close - open.start, false);
+            }
+        } else if builder.has_room() {
+            let has_attributes = open.end - open.start > open.name.len() + 2;
+            let kind = if has_attributes { Kind::Field } else { Kind::Syntax };
+            builder.open(Role::Element);
+            builder.push_bracket(stop, kind, Format::Xml);
+            self.open.push(open.name);
+        } else {
+            self.unclosed = true;
+            builder.push(stop, Kind::Field, Format::Xml);
+        }
+    }
 }
 
 /// Tells XML from a chat's `<ana> hello` and from a placeholder such as `<path>`.
 fn is_convincing(text: &str, start: usize, end: usize) -> bool {
+    let opening = text[start..end].trim_ascii_start();
+    if opening.starts_with("<?xml") {
+        return true;
+    }
     let window = text.floor_char_boundary(end.min(start + 4096));
-    let mut tags = tags(text, start, window);
-    let Some(first) = tags.next().filter(|tag| text[start..tag.start].trim_ascii().is_empty())
-    else {
+    let mut tags = tags(text, start, window).take(TELLING_TAGS).peekable();
+    if tags.peek().is_none_or(|tag| tag.start != end - opening.len()) {
         return false;
+    }
+    let mut tags = tags.filter(|tag| tag.shape != Shape::Aside);
+    let Some(first) = tags.next().filter(|tag| tag.shape == Shape::Open) else { return false };
+    // Only a whole text is checked for this, since its end may lie behind any amount of space.
+    let closed_at_end = start < 4 && {
+        let last = opening.trim_ascii_end().strip_suffix('>');
+        last.and_then(|last| last.strip_suffix(first.name)).is_some_and(|last| last.ends_with("</"))
     };
-    let Some(second) = tags.next() else { return false };
-    let adjacent = text[first.end..second.start].trim_ascii().is_empty();
-    let closes = second.shape == Shape::Close && second.name == first.name;
-    first.name == "?xml"
-        || (first.shape == Shape::Open
-            && (closes || (adjacent && tags.chain([second]).any(|tag| tag.shape != Shape::Open))))
+    closed_at_end
+        || tags.next().is_some_and(|second| {
+            let adjacent = text[first.end..second.start].trim_ascii().is_empty();
+            let closes = second.shape == Shape::Close && second.name == first.name;
+            closes || (adjacent && tags.chain([second]).any(|tag| tag.shape != Shape::Open))
+        })
 }
 
-/// The end of an element that is small enough to stay whole, and whether it has no children.
-fn small_element_end(builder: &Builder, open: Tag, end: usize) -> Option<(usize, bool)> {
-    let longest = match builder.grain {
-        _ if builder.crowded() => 4096,
-        Grain::Coarse => 320,
-        Grain::Fine => 120,
-        Grain::Words => 24,
-    };
-    let window = builder.text.floor_char_boundary(end.min(open.end + longest));
+/// The end of an element that closes before `limit`, and whether it has no children.
+fn element_end(text: &str, open: Tag, limit: usize) -> Option<(usize, bool)> {
     let mut depth = 1_usize;
-    for (seen, tag) in tags(builder.text, open.end, window).enumerate() {
-        depth =
-            depth + usize::from(tag.shape == Shape::Open) - usize::from(tag.shape == Shape::Close);
+    for (seen, tag) in tags(text, open.end, limit).enumerate() {
+        depth += usize::from(tag.shape == Shape::Open);
+        depth -= usize::from(tag.shape == Shape::Close);
         if depth == 0 {
-            return builder.text[..tag.end].ends_with('>').then_some((tag.end, seen == 0));
+            return text[..tag.end].ends_with('>').then_some((tag.end, seen == 0));
         }
     }
     None
 }
 
-fn cdata(builder: &mut Builder, tag: Tag, stop: usize) {
-    let content = tag.start + "<![CDATA[".len()..tag.end - "]]>".len();
-    if content.len() < 320 || !builder.text[..tag.end].ends_with("]]>") {
-        return sentences::pieces(builder, stop, Kind::Field, Format::Xml);
-    }
+/// A long comment or CDATA section is cut into sentences that need its two delimiters.
+fn enclosed(builder: &mut Builder, tag: Tag, stop: usize, delimiters: (&str, &str), kind: Kind) {
+    let (opening, closing) = delimiters;
+    let content = builder.text[tag.start..tag.end].strip_prefix(opening);
+    let content = content.map(|content| content.strip_suffix(closing).unwrap_or(content));
+    let shortest = if builder.grain == Grain::Words { 24 } else { 320 };
+    let Some(content) = content.filter(|content| content.len() >= shortest) else {
+        builder.push(stop, kind, Format::Xml);
+        return;
+    };
+    let start = tag.start + opening.len();
+    let kind = if kind == Kind::Field { Kind::Sentence } else { kind };
     builder.open(Role::Passage);
-    builder.push_head(content.start, Kind::Syntax, Format::Xml);
-    sentences::segment(builder, content.end, Kind::Sentence, Format::Xml);
-    builder.push_head(stop, Kind::Syntax, Format::Xml);
+    builder.push_bracket(start, Kind::Syntax, Format::Xml);
+    sentences::segment(builder, start + content.len(), kind, Format::Xml);
+    if builder.position() < stop {
+        builder.push_bracket(stop, Kind::Syntax, Format::Xml);
+    }
     builder.close();
 }

@@ -23,6 +23,12 @@ fn level(line: &str) -> usize {
 pub(super) fn segment(builder: &mut Builder, end: usize) {
     let floor = builder.depth();
     let mut open_keys: Vec<&str> = Vec::new();
+    // The first of several documents needs no separator, and its name must not pass for all.
+    let rest = &builder.text[builder.position()..end];
+    if !rest.starts_with("---") && rest.contains("\n---") {
+        builder.open_at_level(Role::Block, 0);
+        open_keys.push("");
+    }
     while let Some(line) = builder.line(end) {
         if line.is_blank() {
             builder.skip_to(line.end);
