@@ -17,9 +17,8 @@ const LONGEST_SIGNATURE_BYTES: usize = 1000;
 pub(super) fn segment(builder: &mut Builder, end: usize, numbered: bool) {
     let (text, floor) = (builder.text, builder.depth());
     let source = |line: Line<'_>| {
-        let offset = after_line_number(line.text)
-            .filter(|_| numbered)
-            .map_or(0, |rest| line.text.len() - rest.len());
+        let code = if numbered { after_line_number(line.text) } else { None };
+        let offset = code.map_or(0, |code| line.text.len() - code.len());
         &text[line.start + offset..line.start + line.text.len()]
     };
     let mut comments = Comments::default();
@@ -49,9 +48,8 @@ pub(super) fn segment(builder: &mut Builder, end: usize, numbered: bool) {
         if !inside_text && !statement.starts_with("#if") && !statement.starts_with("#e") {
             builder.close_level(floor, level + usize::from(closes));
         }
-        let following = lines(text, line.start, end).map(|line| (source(line), line.end));
-        let signature =
-            (!comment && !closes).then(|| signature_end(statement, indent(code), following));
+        let following = lines(text, line.end, end).map(|line| (source(line), line.end));
+        let signature = (!comment && !closes).then(|| signature_end((code, line.end), following));
         if let Some(stop) =
             signature.flatten().filter(|stop| stop - line.start <= LONGEST_SIGNATURE_BYTES)
         {
@@ -83,10 +81,16 @@ fn setting(code: &str) -> Option<&str> {
 
 /// Where the signature ends, if this statement opens a definition.
 fn signature_end<'a>(
-    statement: &str,
-    indentation: usize,
+    (mut last, mut stop): (&'a str, usize),
     following: impl Iterator<Item = (&'a str, usize)>,
 ) -> Option<usize> {
+    let (statement, indentation) = (last.trim_ascii_start(), indent(last));
+    let mut following =
+        following.filter(|(code, _)| !code.trim_ascii_start().is_empty()).peekable();
+    let next = following.peek()?.0;
+    if indent(next) <= indentation && !matches!(next.trim_ascii_start(), "{" | "where") {
+        return None;
+    }
     let word = first_word(statement);
     let control = matches!(
         word,
@@ -117,6 +121,9 @@ fn signature_end<'a>(
             | "from"
             | "use"
     );
+    if control || word.is_empty() {
+        return None;
+    }
     let declared = statement.split(' ').take(3).any(|word| {
         matches!(
             word,
@@ -138,12 +145,9 @@ fn signature_end<'a>(
         )
     });
     let method = statement.contains('(') && !statement.ends_with([';', ',']);
-    if control || word.is_empty() || !(declared || method || indentation == 0) {
+    if !(declared || method || indentation == 0) {
         return None;
     }
-    let mut following =
-        following.filter(|(code, _)| !code.trim_ascii_start().is_empty()).peekable();
-    let (mut last, mut stop) = following.next()?;
     let mut open = if declared { open_parentheses(last) } else { 0 };
     for _ in 0..LONGEST_SIGNATURE_LINES {
         let next = following.peek()?.0.trim_ascii_start();
@@ -188,7 +192,9 @@ impl Comments {
             self.closer = (!statement.contains("*/")).then_some("*/");
             return true;
         }
-        if memchr::memchr2(b'"', b'\'', statement.as_bytes()).is_some() {
+        let has_run = memchr::memchr2_iter(b'"', b'\'', statement.as_bytes())
+            .any(|at| matches!(statement.as_bytes()[at..], [a, b, c, ..] if a == b && b == c));
+        if has_run {
             self.closer =
                 ["\"\"\"", "'''"].into_iter().find(|quotes| statement.matches(quotes).count() == 1);
         }

@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 
 use super::lines::{
-    after_line_number, first_word, head, indent, is_path, is_stamped, leading_digits, lines,
-    uncoloured,
+    after_line_number, first_word, head, is_path, is_stamped, leading_digits, lines, uncoloured,
 };
 use super::{speakers, yaml};
 
@@ -23,43 +22,31 @@ pub(super) enum Style {
 pub(super) fn style(text: &str) -> Style {
     let lines = sample(text);
     let mut sample: Vec<&str> = lines.iter().map(AsRef::as_ref).collect();
-    let share = |sample: &[&str], test: &dyn Fn(&str) -> bool| {
-        sample.iter().filter(|line| test(line)).count() as f32 / sample.len().max(1) as f32
-    };
-    if share(&sample, &is_search_hit) > 0.6 {
+    if over(60, &sample, is_search_hit) {
         return Style::Grep;
     }
-    if share(&sample, &is_stamped) > 0.4 {
-        let chat = share(&sample, &|line| line.ends_with(['.', '?', '!'])) > 0.4
-            && share(&sample, &speakers::is_stamped_turn) > 0.6;
+    if over(40, &sample, is_stamped) {
+        let chat = over(40, &sample, |line| line.ends_with(['.', '?', '!']))
+            && over(60, &sample, speakers::is_stamped_turn);
         return if chat { Style::Prose } else { Style::Log };
     }
-    let numbered = share(&sample, &|line| after_line_number(line).is_some()) > 0.7;
+    let numbered = over(70, &sample, |line| after_line_number(line).is_some());
     if numbered {
         let listing = counts_up(&sample);
         sample = sample.iter().filter_map(|line| after_line_number(line)).collect();
         sample.retain(|line| !line.is_empty());
         if !listing {
-            return if share(&sample, &is_code) > 0.2 { Style::Grep } else { Style::Log };
+            return if over(20, &sample, is_code) { Style::Grep } else { Style::Log };
         }
     }
-    let fenced = memchr::memmem::find(text.as_bytes(), b"\n```").is_some();
-    if fenced && is_markdown(text) {
+    if memchr::memmem::find(text.as_bytes(), b"\n```").is_some() && is_markdown(text) {
         return Style::Prose;
     }
-    let nested = share(&sample, &|line| indent(line) > 0 || line.starts_with("- "));
-    let yaml = !numbered
-        && nested > 0.25
-        && share(&sample, &|line| line.ends_with([';', ','])) < 0.1
-        && share(&sample, &|line| yaml::key(line).is_some()) > 0.4
-        && share(&sample, &|line| {
-            line.trim_start().starts_with(['-', '#']) || yaml::key(line).is_some()
-        }) > 0.7;
-    if yaml {
+    if !numbered && is_yaml(&sample) {
         return Style::Yaml;
     }
-    let code = share(&sample, &is_code);
-    if code > 0.25 || (code > 0.1 && nested > 0.45) {
+    let least_code = if over(45, &sample, is_nested) { 10 } else { 25 };
+    if over(least_code, &sample, is_code) {
         return Style::Code { numbered };
     }
     let bytes = |test: fn(&str) -> bool| -> usize {
@@ -67,6 +54,30 @@ pub(super) fn style(text: &str) -> Style {
     };
     let prose = bytes(is_wordy) * 5 >= bytes(|line| !line.starts_with('|')) * 2;
     if prose && !numbered { Style::Prose } else { Style::Log }
+}
+
+/// Whether more than `percent` of the lines pass a test, which runs only until that is settled.
+fn over(percent: usize, sample: &[&str], test: impl Fn(&str) -> bool) -> bool {
+    let mut wanted = sample.len() * percent / 100 + 1;
+    for (seen, line) in sample.iter().enumerate() {
+        if wanted == 0 || wanted > sample.len() - seen {
+            break;
+        }
+        wanted -= usize::from(test(line));
+    }
+    wanted == 0
+}
+
+fn is_nested(line: &str) -> bool {
+    line.starts_with([' ', '\t']) || line.starts_with("- ")
+}
+
+fn is_yaml(sample: &[&str]) -> bool {
+    let keyed = |line: &str| yaml::key(line).is_some();
+    over(25, sample, is_nested)
+        && !over(10, sample, |line| line.ends_with([';', ',']))
+        && over(40, sample, keyed)
+        && over(70, sample, |line| line.trim_start().starts_with(['-', '#']) || keyed(line))
 }
 
 fn sample(text: &str) -> Vec<Cow<'_, str>> {
@@ -191,10 +202,14 @@ fn is_code(line: &str) -> bool {
 pub(super) fn is_wordy(line: &str) -> bool {
     let line = line.trim_ascii_start();
     let (mut letters, mut spaces, mut wide) = (0, 0, 0);
-    for byte in line.bytes() {
-        letters += usize::from(byte.is_ascii_alphabetic());
-        spaces += usize::from(byte == b' ');
-        wide += usize::from(!byte.is_ascii());
+    // Counting in single bytes lets the compiler use the widest vectors.
+    for chunk in line.as_bytes().chunks(128) {
+        let count = |test: fn(u8) -> bool| {
+            usize::from(chunk.iter().fold(0_u8, |sum, &byte| sum + u8::from(test(byte))))
+        };
+        letters += count(|byte| byte.is_ascii_alphabetic());
+        spaces += count(|byte| byte == b' ');
+        wide += count(|byte| !byte.is_ascii());
     }
     (spaces >= 4 || wide >= 18)
         && (letters + wide) * 100 >= (line.len() - spaces) * 84

@@ -4,6 +4,7 @@ use super::builder::Nest;
 use super::detect::is_wordy;
 use super::headings::{SPEAKER_LEVEL, TURN_LEVEL, heading};
 use super::lines::{Line, indent, is_bare_link, is_list_item, is_rule, lines, next_filled};
+use super::speakers::Cast;
 use super::{Builder, Format, Kind, Role, embedded_block, log, region, sentences, speakers};
 
 /// Each fence is searched for its end, so fences inside fences have to stop somewhere.
@@ -13,9 +14,12 @@ const WRAPPED_LINE: usize = 40;
 
 pub(super) fn segment(builder: &mut Builder, end: usize) {
     let floor = builder.depth();
+    let mut cast = Cast::default();
     while let Some(line) = builder.line(end) {
         if line.is_blank() {
             builder.skip_to(line.end);
+        } else if let Some(label) = cast.label(line.text) {
+            turn(builder, line, label, &cast, floor, end);
         } else if let Some(fence) = opening_fence(line.text) {
             fenced(builder, line, fence, end);
         } else if let Some((level, stop)) = heading(builder.text, line, end) {
@@ -26,8 +30,14 @@ pub(super) fn segment(builder: &mut Builder, end: usize) {
             sentences::pieces(builder, line.end, Kind::Boilerplate, Format::Prose);
         } else if is_mail_header(line.text) && builder.level_above(floor) == Some(TURN_LEVEL) {
             builder.push_head(line.end, Kind::Field, Format::Transcript);
-        } else if let Some(label) = speakers::label(line.text) {
-            turn(builder, line, label, floor, end);
+        } else if let Some(label) = speakers::label(line.text)
+            && speakers::is_person(&line.text[..label])
+        {
+            // These labels may yet open a section or belong to one.
+            if !is_mail_header(line.text) && !line.text.starts_with("Title: ") {
+                cast.add(&line.text[..label]);
+            }
+            turn(builder, line, label, &cast, floor, end);
         } else if let Some(description) = option_description(builder, line, end) {
             builder.open(Role::Passage);
             builder.push_head(line.end, Kind::Sentence, Format::Prose);
@@ -52,15 +62,15 @@ fn paragraph(builder: &mut Builder, end: usize) {
 }
 
 /// A speaker's name is needed by each sentence of the turn, which may run over paragraphs.
-fn turn(builder: &mut Builder, line: Line, label: usize, floor: usize, end: usize) {
+fn turn(builder: &mut Builder, line: Line, label: usize, cast: &Cast, floor: usize, end: usize) {
     let (text, words) = (builder.text, line.start + label);
-    let (stop, label) = (paragraph_end(text, line, end), &line.text[..label]);
-    if !speakers::is_person(label) {
-        return paragraph(builder, stop);
-    }
+    let label = &line.text[..label];
+    let answered =
+        next_filled(text, line.end, end).is_none_or(|next| cast.label(next.text).is_some());
+    let stop = if answered { line.end } else { paragraph_end(text, line, end) };
+    let goes_on = !answered
+        && next_filled(text, stop, end).is_some_and(|next| speakers::label(next.text).is_none());
     builder.close_level(floor, SPEAKER_LEVEL);
-    let goes_on =
-        next_filled(text, stop, end).is_some_and(|next| speakers::label(next.text).is_none());
     if goes_on && builder.has_room() && speakers::recurs(text, line, label) {
         let nest = Nest { role: Role::Passage, floor, level: SPEAKER_LEVEL };
         builder.open_headed(nest, words, Kind::Syntax, Format::Transcript);

@@ -7,6 +7,7 @@ use super::{Builder, Format, Grain, Kind, clauses};
 const LONGEST_SENTENCE: usize = 1500;
 /// Only a longer run without spaces is cut inside, so links and numbers stay whole.
 const LONGEST_RUN: usize = 4096;
+const SHORTEST_PIECE: usize = 300;
 const FEW_WORDS: usize = 20;
 /// Thai marks no sentence ends, so a space ends one after this many bytes.
 const THAI_SENTENCE: usize = 200;
@@ -49,27 +50,16 @@ fn points_back(sentence: &str) -> bool {
 pub(super) fn pieces(builder: &mut Builder, end: usize, kind: Kind, format: Format) {
     let whole_lines = matches!(format, Format::Code | Format::Diff);
     let few_words = builder.grain == Grain::Words && !whole_lines;
-    let longest = if few_words {
-        FEW_WORDS
-    } else if whole_lines {
-        LONGEST_RUN
-    } else {
-        LONGEST_SENTENCE
+    let (longest, least) = match (few_words, whole_lines) {
+        (true, _) => (FEW_WORDS, FEW_WORDS),
+        (_, true) => (LONGEST_RUN, SHORTEST_PIECE),
+        _ => (LONGEST_SENTENCE, SHORTEST_PIECE),
     };
     let (first, split) = (builder.len(), end - builder.position() > longest);
     while builder.position() < end {
         let start = builder.position();
-        let stop = match split && end - start > longest.min(LONGEST_SENTENCE / 3) {
-            true => piece_end(
-                builder.text,
-                start,
-                end,
-                longest.min(LONGEST_SENTENCE / 5),
-                few_words,
-                format,
-            ),
-            false => end,
-        };
+        let cut = split && end - start > longest.min(LONGEST_SENTENCE / 3);
+        let stop = if cut { piece_end(builder.text, start, end, least, format) } else { end };
         let piece = builder.push(stop, kind, format);
         // The start of a line holds its path, number or time.
         if kind != Kind::Sentence && piece > first {
@@ -78,14 +68,7 @@ pub(super) fn pieces(builder: &mut Builder, end: usize, kind: Kind, format: Form
     }
 }
 
-fn piece_end(
-    text: &str,
-    start: usize,
-    end: usize,
-    least: usize,
-    tiny: bool,
-    format: Format,
-) -> usize {
+fn piece_end(text: &str, start: usize, end: usize, least: usize, format: Format) -> usize {
     let bytes = text.as_bytes();
     let from = start + least;
     let find = |within: usize, test: &dyn Fn(usize) -> bool| {
@@ -100,8 +83,8 @@ fn piece_end(
     let separator = |at: usize| {
         matches!(bytes[at - 1], b';' | b'}' | b'>' | b',') && !bytes[at].is_ascii_digit()
     };
-    let found =
-        find(if tiny { 0 } else { 2 * least }, &punctuation).or_else(|| find(LONGEST_RUN, &space));
+    let found = find(if least == FEW_WORDS { 0 } else { 2 * least }, &punctuation)
+        .or_else(|| find(LONGEST_RUN, &space));
     if end - start <= LONGEST_RUN {
         return found.unwrap_or(end);
     }
@@ -135,23 +118,28 @@ fn escape_length(bytes: &[u8]) -> usize {
     length.min(bytes.len())
 }
 
-const fn may_end_sentence() -> [bool; 256] {
-    let mut table = [false; 256];
-    let marks = b".?!<\\\xD8\xDB\xE0\xE3\xEF";
-    let mut at = 0;
-    while at < marks.len() {
-        table[marks[at] as usize] = true;
-        at += 1;
+/// The offset of the first byte that may start a sentence's last mark, a tag or an escape.
+fn next_mark(bytes: &[u8]) -> Option<usize> {
+    // Without branches, so that a block is tested at once.
+    let is_mark = |byte: u8| {
+        let marks = b".?!<\\\xD8\xDB\xE0\xE3\xEF";
+        marks.iter().fold(false, |found, &mark| found | (byte == mark))
+    };
+    let (blocks, rest) = bytes.as_chunks::<16>();
+    for (at, block) in blocks.iter().enumerate() {
+        let marks = u128::from_le_bytes(block.map(|byte| u8::from(is_mark(byte))));
+        if marks != 0 {
+            return Some(at * 16 + marks.trailing_zeros() as usize / 8);
+        }
     }
-    table
+    rest.iter().position(|&byte| is_mark(byte)).map(|at| blocks.len() * 16 + at)
 }
 
 /// Where the sentence at `start` ends, trailing white space included.
 pub(super) fn sentence_end(text: &str, start: usize, end: usize, format: Format) -> usize {
-    static MAY_END: [bool; 256] = may_end_sentence();
     let bytes = &text.as_bytes()[..end];
     let mut at = start;
-    while let Some(skip) = bytes[at..].iter().position(|&byte| MAY_END[byte as usize]) {
+    while let Some(skip) = next_mark(&bytes[at..]) {
         at += skip;
         let mut next = at + 1;
         match bytes[at] {

@@ -21,6 +21,26 @@ const NOT_SPEAKERS: [&str; 12] = [
     "Excerpt",
 ];
 
+/// The labels of the latest speakers, which settle at a glance what most lines of a transcript are.
+#[derive(Default)]
+pub(super) struct Cast<'a>(Vec<&'a str>);
+
+impl<'a> Cast<'a> {
+    const SIZE: usize = 12;
+
+    /// The length of the known label that starts a line.
+    pub fn label(&self, line: &str) -> Option<usize> {
+        let first = line.bytes().next();
+        let starts = |label: &&&str| label.bytes().next() == first && line.starts_with(**label);
+        self.0.iter().find(starts).map(|label| label.len()).filter(|&label| label < line.len())
+    }
+
+    pub fn add(&mut self, label: &'a str) {
+        self.0.truncate(Self::SIZE - 1);
+        self.0.insert(0, label);
+    }
+}
+
 /// The length of a leading `Ana Ruiz: `, `[10:02] agent: `, `<ana> ` or `**Support:** `.
 pub(super) fn label(line: &str) -> Option<usize> {
     let start = head(line, 96);

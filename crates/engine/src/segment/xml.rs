@@ -114,24 +114,24 @@ fn is_convincing(text: &str, start: usize, end: usize) -> bool {
     if opening.starts_with("<?xml") {
         return true;
     }
-    let window = text.floor_char_boundary(end.min(start + 4096));
+    // The start of a text is met once, so it can afford to read to the end.
+    let reach = if start < 4 { end } else { 4096 };
+    let window = text.floor_char_boundary(end.min(start + reach));
     let mut tags = tags(text, start, window).take(TELLING_TAGS).peekable();
     if tags.peek().is_none_or(|tag| tag.start != end - opening.len()) {
         return false;
     }
     let mut tags = tags.filter(|tag| tag.shape != Shape::Aside);
     let Some(first) = tags.next().filter(|tag| tag.shape == Shape::Open) else { return false };
-    // Only a whole text is checked for this, since its end may lie behind any amount of space.
-    let closed_at_end = start < 4 && {
-        let last = opening.trim_ascii_end().strip_suffix('>');
-        last.and_then(|last| last.strip_suffix(first.name)).is_some_and(|last| last.ends_with("</"))
-    };
-    closed_at_end
-        || tags.next().is_some_and(|second| {
-            let adjacent = text[first.end..second.start].trim_ascii().is_empty();
-            let closes = second.shape == Shape::Close && second.name == first.name;
-            closes || (adjacent && tags.chain([second]).any(|tag| tag.shape != Shape::Open))
-        })
+    // A comment at the top of a Markdown file does not make XML of it.
+    let before = text[start..first.start].trim_ascii_end();
+    if !before.is_empty() && !before.ends_with('>') {
+        return false;
+    }
+    let Some(second) = tags.next() else { return false };
+    let adjacent = text[first.end..second.start].trim_ascii().is_empty();
+    (adjacent && tags.chain([second]).any(|tag| tag.shape != Shape::Open))
+        || text[first.end..window].contains(&format!("</{}>", first.name))
 }
 
 /// The end of an element that closes before `limit`, and whether it has no children.
