@@ -361,6 +361,14 @@ mod logs {
     }
 
     #[test]
+    fn a_traceback_alone_is_not_taken_for_source_code() {
+        let frames =
+            repeat(90, |n| format!("  File \"a.py\", line {n}\n    return {}()\n", cargo(n)));
+        let text = format!("Traceback (most recent call last):\n{frames}KeyError: 7\n");
+        assert_reads(&text, Format::Log, &["line 57", "zeppelin()", "KeyError: 7"]);
+    }
+
+    #[test]
     fn quoted_source_brings_its_diagnostic_with_or_without_colour() {
         for (on, off) in [("", ""), ("\x1b[1m\x1b[94m", "\x1b[0m")] {
             let text = repeat(90, |n| {
@@ -425,6 +433,18 @@ mod diffs {
     fn a_change_brings_its_file_its_hunk_and_what_it_replaces() {
         let parts = ["+++ b/f57.txt\n", "@@ -57,7 +57,7 @@\n", "-cargo: sand\n+cargo: zeppelin\n"];
         assert_reads(&repeat(90, diff), Format::Diff, &parts);
+    }
+
+    #[test]
+    fn a_diff_of_source_code_is_a_diff() {
+        let text = repeat(90, |n| {
+            let added = repeat(9, |n| format!("+    let size_{n} = measure({n});\n"));
+            format!(
+                "--- a/f{n}.rs\n+++ b/f{n}.rs\n@@ -1,0 +1,10 @@\n{added}+    load({});\n",
+                cargo(n)
+            )
+        });
+        assert_reads(&text, Format::Diff, &["+++ b/f57.rs\n", "load(zeppelin);"]);
     }
 
     #[test]
@@ -494,6 +514,13 @@ mod code {
             .replace("class Hold:\n", "        of the hold.\n        \"\"\"\n        return 1\n\n");
         let text = text.replace("load_0(self,\n            crate):", "load_0(self):");
         assert_reads(&text, Format::Code, &NEEDED);
+    }
+
+    #[test]
+    fn each_output_in_a_shell_session_has_its_own_format() {
+        let log = repeat(4000, |n| format!("10:00:00 INFO served order {n}\n"));
+        let text = format!("$ tail shop.log\n{log}$ cat hold.py\n{}", python());
+        assert_reads(&text, Format::Log, &["$ cat hold.py\n", "class Hold:", NEEDED[0], NEEDED[2]]);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::lines::{
     after_line_number, first_word, head, is_path, is_stamped, leading_digits, lines, uncoloured,
 };
-use super::{speakers, yaml};
+use super::{log, speakers, yaml};
 
 const SAMPLE_PLACES: usize = 12;
 const LINES_PER_PLACE: usize = 16;
@@ -22,6 +22,9 @@ pub(super) enum Style {
 pub(super) fn style(text: &str) -> Style {
     let lines = sample(text);
     let mut sample: Vec<&str> = lines.iter().map(AsRef::as_ref).collect();
+    if sample.first().is_some_and(|line| log::is_commit(line)) {
+        return Style::Log;
+    }
     if over(60, &sample, is_search_hit) {
         return Style::Grep;
     }
@@ -42,12 +45,13 @@ pub(super) fn style(text: &str) -> Style {
     if memchr::memmem::find(text.as_bytes(), b"\n```").is_some() && is_markdown(text) {
         return Style::Prose;
     }
+    let unless_quoted = |style| if quotes_source(text, &sample) { Style::Log } else { style };
     if !numbered && is_yaml(&sample) {
-        return Style::Yaml;
+        return unless_quoted(Style::Yaml);
     }
     let least_code = if over(45, &sample, is_nested) { 10 } else { 25 };
     if over(least_code, &sample, is_code) {
-        return Style::Code { numbered };
+        return unless_quoted(Style::Code { numbered });
     }
     let bytes = |test: fn(&str) -> bool| -> usize {
         sample.iter().filter(|line| test(line)).map(|line| line.len()).sum()
@@ -66,6 +70,21 @@ fn over(percent: usize, sample: &[&str], test: impl Fn(&str) -> bool) -> bool {
         wanted -= usize::from(test(line));
     }
     wanted == 0
+}
+
+/// Whether lines that look like source are quoted by a diff, a compiler or a stack trace.
+fn quotes_source(text: &str, sample: &[&str]) -> bool {
+    let reports = |line: &str| {
+        let flush = ["error[", "error: ", "warning: ", "Traceback (", "E   ", "____"];
+        let indented = ["File \"", "--> ", "at "];
+        flush.iter().any(|start| line.starts_with(start))
+            || indented.iter().any(|start| line.trim_ascii_start().starts_with(start))
+    };
+    let has_hunk = || {
+        let mut headers = memchr::memmem::find_iter(text.as_bytes(), b"@@ -");
+        headers.any(|at| at == 0 || matches!(text.as_bytes()[at - 1], b'\n' | b'm'))
+    };
+    over(4, sample, reports) || (over(5, sample, |line| line.starts_with(['+', '-'])) && has_hunk())
 }
 
 fn is_nested(line: &str) -> bool {

@@ -67,7 +67,7 @@ fn section_level(text: &str, line: Line, end: usize) -> Option<usize> {
     }
 }
 
-fn is_commit(line: &str) -> bool {
+pub(super) fn is_commit(line: &str) -> bool {
     let hash = without_colour(line).strip_prefix("commit ");
     hash.is_some_and(|hash| hash.bytes().take_while(u8::is_ascii_hexdigit).count() >= 7)
 }

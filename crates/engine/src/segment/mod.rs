@@ -20,12 +20,15 @@ mod tags;
 mod xml;
 mod yaml;
 
-use builder::Builder;
+use builder::{Builder, Nest};
 use detect::Style;
-use lines::{Line, without_colour};
+use lines::{Line, is_command, lines, without_colour};
 pub use outline::{Format, Kind};
 pub(crate) use outline::{Group, Outline, Role, Segment};
 pub(crate) use tags::without_tags;
+
+/// A command's output of fewer bytes says too little about its style.
+const SHORTEST_STYLED_OUTPUT: usize = 512;
 
 /// How small the segments are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,8 +48,28 @@ pub(crate) fn outline(text: &str, grain: Grain) -> Outline {
     builder.finish()
 }
 
-/// Segments up to `end`. What no parser claims is judged by the look of its lines.
+/// Segments up to `end`: a shell session command by command, and any other text as one.
 fn region(builder: &mut Builder, end: usize) {
+    let (text, floor) = (builder.text, builder.depth());
+    let is_prompt = |line: &Line| line.text.len() < 300 && is_command(line.text);
+    while let Some(command) = builder.line(end).filter(is_prompt) {
+        let stop = lines(text, command.end, end).find(is_prompt).map_or(end, |next| next.start);
+        let nest = Nest { role: Role::Section, floor, level: 0 };
+        builder.open_headed(nest, command.end, Kind::Heading, Format::Log);
+        if stop - command.end < SHORTEST_STYLED_OUTPUT {
+            let depth = builder.depth();
+            log::segment(builder, stop, Format::Log);
+            builder.close_to(depth);
+        } else {
+            styled(builder, stop);
+        }
+    }
+    builder.close_to(floor);
+    styled(builder, end);
+}
+
+/// Segments up to `end`. What no parser claims is judged by the look of its lines.
+fn styled(builder: &mut Builder, end: usize) {
     data_block(builder, end);
     let depth = builder.depth();
     match detect::style(&builder.text[builder.position()..end]) {
