@@ -67,6 +67,14 @@ mod prose {
     }
 
     #[test]
+    fn a_list_item_brings_its_introduction_and_its_parent() {
+        let items = repeat(90, |n| format!("  - a lost {} of size {n}\n", cargo(n)));
+        let list = format!("We do not pay for:\n\n- Floods\n- Losses abroad\n{items}");
+        let text = format!("{}{list}", repeat(40, |n| paragraph(n) + "\n\n"));
+        assert_reads(&text, Format::Prose, &["do not pay for:", "- Losses abroad\n", "zeppelin"]);
+    }
+
+    #[test]
     fn a_pronoun_brings_the_sentence_it_points_to() {
         let pair = "Mira Holt joined in spring. She flies the zeppelin.";
         let text = format!("{}{pair}\n\n{0}", repeat(20, |n| paragraph(n) + "\n\n"));
@@ -349,6 +357,14 @@ mod logs {
         let frames = repeat(90, |n| format!("\tat shop.Hold.{}(Hold.java:{n})\n", cargo(n)));
         let text = among_routine(&format!("shop.FullException: no room\n{frames}"));
         assert_reads(&text, Format::Log, &["FullException: no room", "zeppelin(Hold.java:57)"]);
+    }
+
+    #[test]
+    fn a_stamp_on_every_line_does_not_hide_a_stack_trace() {
+        let stamp = "2031-04-09T10:00:00.0000000Z";
+        let frames = repeat(90, |n| format!("{stamp}     at {} (hold.js:{n})\n", cargo(n)));
+        let text = among_routine(&format!("{stamp} Hold is full\n{frames}"));
+        assert_reads(&text, Format::Log, &["Hold is full", "at zeppelin"]);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use super::lines::{
     Line, after_item_number, indent, is_bare_link, is_command, is_file_header, is_list_item,
-    leading_digits, next_filled,
+    leading_digits, next_filled, opens_text,
 };
 use super::speakers;
 
@@ -11,6 +11,7 @@ const RESULT_LEVEL: usize = 7;
 pub(super) const TURN_LEVEL: usize = 8;
 const PLAIN_TITLE_LEVEL: usize = 9;
 pub(super) const SPEAKER_LEVEL: usize = 10;
+pub(super) const LIST_LEVEL: usize = 11;
 
 /// The level and the end of the heading, result title or turn header on this line.
 pub(super) fn heading(text: &str, line: Line, end: usize) -> Option<(usize, usize)> {
@@ -68,8 +69,8 @@ fn is_result_title(title: &str, next: &str) -> bool {
 /// A short line on its own above longer text, such as `DESCRIPTION` or `8. Termination.`.
 fn is_plain_title(text: &str, line: Line, next: Line, end: usize) -> bool {
     let title = line.text;
-    let alone =
-        line.start < 4 || ["\n\n", "\n\r\n"].iter().any(|gap| text[..line.start].ends_with(gap));
+    let alone = opens_text(line.start)
+        || ["\n\n", "\n\r\n"].iter().any(|gap| text[..line.start].ends_with(gap));
     if !alone || title.len() >= 72 {
         return false;
     }

@@ -5,7 +5,7 @@
 
 use super::builder::MAX_DEPTH;
 use super::identity::Identity;
-use super::lines::after_space;
+use super::lines::{after_space, opens_text};
 use super::{Builder, Format, Grain, Kind, Role, sentences};
 
 /// Less than this is too little to tell broken JSON from text that starts with a bracket.
@@ -23,7 +23,7 @@ pub(super) fn segment(builder: &mut Builder, end: usize) -> bool {
     let parser = Parser { bytes: &text.as_bytes()[..end], text };
     let first = parser.skip_space(start);
     // A document may be one long string, which has to stay a string.
-    let lone_string = start < 4
+    let lone_string = opens_text(start)
         && parser.byte(first) == b'"'
         && end == text.len()
         && parser.string_end(first).is_ok_and(|stop| parser.skip_space(stop) == end);
@@ -36,7 +36,7 @@ pub(super) fn segment(builder: &mut Builder, end: usize) -> bool {
     loop {
         let (before, value_start) = (builder.checkpoint(), builder.position());
         // The only value of a document is cut however small it is.
-        let alone = |stop| start < 4 && parser.skip_space(stop) == text.len();
+        let alone = |stop| opens_text(start) && parser.skip_space(stop) == text.len();
         let only = value_start == start
             && (lone_string || parser.container_end(at, 4096).is_none_or(alone));
         let place = if only { Place::Root } else { Place::Item };
@@ -61,7 +61,7 @@ pub(super) fn segment(builder: &mut Builder, end: usize) -> bool {
             break;
         }
     }
-    let whole = start < 4 && at == text.len();
+    let whole = opens_text(start) && at == text.len();
     let found =
         builder.position() > start && (whole || builder.position() - start >= CONVINCING_BYTES);
     if found {
@@ -127,6 +127,7 @@ impl Parser<'_> {
             b'{' | b'[' => {
                 let whole_up_to = match (place, builder.grain) {
                     (Place::Root, _) => 0,
+                    _ if !builder.has_room() => 64 << 10,
                     _ if builder.crowded() => 4096,
                     (Place::Item, Grain::Coarse) => 320,
                     (_, Grain::Coarse) => 120,

@@ -33,6 +33,11 @@ pub(super) fn next_filled(text: &str, start: usize, limit: usize) -> Option<Line
     lines(text, start, limit).find(|line| !line.is_blank())
 }
 
+/// Whether at most a byte order mark comes before a position.
+pub(super) fn opens_text(at: usize) -> bool {
+    at <= '\u{feff}'.len_utf8()
+}
+
 /// The width of the leading white space, with a tab as four columns.
 pub(super) fn indent(line: &str) -> usize {
     let leading = line.bytes().take_while(|&byte| byte == b' ' || byte == b'\t');

@@ -135,6 +135,7 @@ pub(super) fn entry(builder: &mut Builder, first: Line, end: usize, format: Form
 
 /// A line's indentation, counting causes, compilers' quoted source and a tree's branches as such.
 fn depth(line: &str) -> usize {
+    let line = after_runner_stamp(line);
     let plain_start =
         |byte: u8| byte.is_ascii_graphic() && !matches!(byte, b'0'..=b'9' | b'C' | b'a');
     if line.bytes().next().is_some_and(plain_start) {
@@ -152,6 +153,12 @@ fn depth(line: &str) -> usize {
     } else {
         indent(line)
     }
+}
+
+/// GitHub Actions puts `2031-04-09T10:00:00.0000000Z ` before every line, indented or not.
+fn after_runner_stamp(line: &str) -> &str {
+    let stamped = line.as_bytes().get(27..29) == Some(b"Z ") && line.as_bytes()[19] == b'.';
+    if stamped { &line[29..] } else { line }
 }
 
 fn whole_line(builder: &mut Builder, line: Line, format: Format) {

@@ -2,7 +2,7 @@
 
 use super::builder::Nest;
 use super::detect::is_wordy;
-use super::headings::{SPEAKER_LEVEL, TURN_LEVEL, heading};
+use super::headings::{LIST_LEVEL, SPEAKER_LEVEL, TURN_LEVEL, heading};
 use super::lines::{Line, indent, is_bare_link, is_list_item, is_rule, lines, next_filled};
 use super::speakers::Cast;
 use super::{Builder, Format, Kind, Role, embedded_block, log, region, sentences, speakers};
@@ -18,7 +18,12 @@ pub(super) fn segment(builder: &mut Builder, end: usize) {
     while let Some(line) = builder.line(end) {
         if line.is_blank() {
             builder.skip_to(line.end);
-        } else if let Some(label) = cast.label(line.text) {
+            continue;
+        }
+        if builder.level_above(floor).is_some_and(|level| level >= LIST_LEVEL) {
+            builder.close_level(floor, list_level(line.text));
+        }
+        if let Some(label) = cast.label(line.text) {
             turn(builder, line, label, &cast, floor, end);
         } else if let Some(fence) = opening_fence(line.text) {
             fenced(builder, line, fence, end);
@@ -47,18 +52,36 @@ pub(super) fn segment(builder: &mut Builder, end: usize) {
         } else if log::starts_entry(line.text) {
             log::entry(builder, line, end, Format::Log);
         } else {
-            paragraph(builder, paragraph_end(builder.text, line, end));
+            paragraph(builder, line, end);
         }
     }
 }
 
-fn paragraph(builder: &mut Builder, end: usize) {
-    let depth = builder.depth();
-    if !builder.crowded() {
-        builder.open(Role::Passage);
+/// A paragraph or list item. One that introduces a list stays open, so that its items need it.
+fn paragraph(builder: &mut Builder, first: Line, end: usize) {
+    let (text, depth, opening) = (builder.text, builder.depth(), builder.len());
+    let stop = paragraph_end(text, first, end);
+    let announces = text[first.start..stop].trim_ascii_end().ends_with([':', '：']);
+    let has_items = |next: Line| {
+        is_list_item(next.text.trim_ascii_start()) && list_level(next.text) > list_level(first.text)
+    };
+    let introduces = (announces || is_list_item(first.text.trim_ascii_start()))
+        && builder.has_room()
+        && next_filled(text, stop, end).is_some_and(has_items);
+    if introduces || !builder.crowded() {
+        builder.open_at_level(Role::Passage, list_level(first.text));
     }
-    sentences::segment(builder, end, Kind::Sentence, Format::Prose);
-    builder.close_to(depth);
+    sentences::segment(builder, stop, Kind::Sentence, Format::Prose);
+    if introduces {
+        builder.add_head(if announces { builder.len() - 1 } else { opening });
+    } else {
+        builder.close_to(depth);
+    }
+}
+
+/// A list item is deeper than its introduction even where it is not indented.
+fn list_level(line: &str) -> usize {
+    LIST_LEVEL + 2 * indent(line) + usize::from(is_list_item(line.trim_ascii_start()))
 }
 
 /// A speaker's name is needed by each sentence of the turn, which may run over paragraphs.

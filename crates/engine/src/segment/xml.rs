@@ -1,6 +1,6 @@
 //! XML: small elements stay whole, and a part of a large one needs its tags and its identity.
 
-use super::lines::after_space;
+use super::lines::{after_space, opens_text};
 use super::tags::{Shape, Tag, next_tag, tags};
 use super::{Builder, Format, Grain, Kind, Role, sentences};
 
@@ -29,7 +29,7 @@ pub(super) fn segment(builder: &mut Builder, end: usize) -> bool {
     }
     builder.close_to(floor);
     // A comment outside the root is no document without it.
-    let whole = start < 4 && builder.position() == text.len();
+    let whole = opens_text(start) && builder.position() == text.len();
     if whole && tree.roots == 1 && tree.has_outer_aside {
         tree.frame.into_iter().for_each(|segment| builder.add_bracket(segment));
     }
@@ -115,7 +115,7 @@ fn is_convincing(text: &str, start: usize, end: usize) -> bool {
         return true;
     }
     // The start of a text is met once, so it can afford to read to the end.
-    let reach = if start < 4 { end } else { 4096 };
+    let reach = if opens_text(start) { end } else { 4096 };
     let window = text.floor_char_boundary(end.min(start + reach));
     let mut tags = tags(text, start, window).take(TELLING_TAGS).peekable();
     if tags.peek().is_none_or(|tag| tag.start != end - opening.len()) {
