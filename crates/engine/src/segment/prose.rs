@@ -102,9 +102,7 @@ fn turn(builder: &mut Builder, line: Line, label: usize, cast: &Cast, floor: usi
     let depth = builder.depth();
     if builder.has_room() {
         builder.open(Role::Passage);
-        if sentences::sentence_end(text, words, stop, Format::Transcript) < stop {
-            builder.push_head(words, Kind::Syntax, Format::Transcript);
-        }
+        builder.push_head(words, Kind::Syntax, Format::Transcript);
     }
     sentences::segment(builder, stop, Kind::Sentence, Format::Transcript);
     builder.close_to(depth);
