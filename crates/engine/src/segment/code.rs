@@ -8,15 +8,17 @@ use super::lines::{
 };
 use super::{Builder, Format, Kind, Role, sentences};
 
+/// Files, then the sections of a settings file, then blocks by their indentation.
+const SECTION_LEVEL: usize = 1;
+const BLOCK_LEVEL: usize = 2;
 const LONGEST_SIGNATURE_LINES: usize = 16;
 const LONGEST_SIGNATURE_BYTES: usize = 1000;
 
 pub(super) fn segment(builder: &mut Builder, end: usize, numbered: bool) {
     let (text, floor) = (builder.text, builder.depth());
     let source = |line: Line<'_>| {
-        let offset = after_line_number(line.text)
-            .filter(|_| numbered)
-            .map_or(0, |rest| line.text.len() - rest.len());
+        let code = if numbered { after_line_number(line.text) } else { None };
+        let offset = code.map_or(0, |code| line.text.len() - code.len());
         &text[line.start + offset..line.start + line.text.len()]
     };
     let mut comments = Comments::default();
@@ -33,42 +35,62 @@ pub(super) fn segment(builder: &mut Builder, end: usize, numbered: bool) {
             builder.open_headed(nest, line.end, Kind::Heading, Format::Code);
             continue;
         }
-        let level = indent(code) + 1;
+        let next = || Line::at(text, line.end, end).map(source);
+        if is_section(code) && next().and_then(setting).is_some() {
+            let nest = Nest { role: Role::Block, floor, level: SECTION_LEVEL };
+            builder.open_headed(nest, line.end, Kind::Code, Format::Code);
+            continue;
+        }
+        let level = indent(code) + BLOCK_LEVEL;
         let inside_text = comments.closer.is_some();
         let comment = comments.read(statement);
         let closes = statement.starts_with(['}', ')', ']']) || statement == "end";
         if !inside_text && !statement.starts_with("#if") && !statement.starts_with("#e") {
             builder.close_level(floor, level + usize::from(closes));
         }
-        let following = lines(text, line.start, end).map(|line| (source(line), line.end));
-        match (!comment && !closes)
-            .then(|| signature_end(statement, level - 1, following))
-            .flatten()
+        let following = lines(text, line.end, end).map(|line| (source(line), line.end));
+        let signature = (!comment && !closes).then(|| signature_end((code, line.end), following));
+        if let Some(stop) =
+            signature.flatten().filter(|stop| stop - line.start <= LONGEST_SIGNATURE_BYTES)
         {
-            Some(stop) if stop - line.start <= LONGEST_SIGNATURE_BYTES => {
-                builder.open_headed(
-                    Nest { role: Role::Block, floor, level },
-                    stop,
-                    Kind::Code,
-                    Format::Code,
-                );
-            }
-            _ => sentences::pieces(
-                builder,
-                line.end,
-                if comment { Kind::Comment } else { Kind::Code },
-                Format::Code,
-            ),
+            let nest = Nest { role: Role::Block, floor, level };
+            builder.open_headed(nest, stop, Kind::Code, Format::Code);
+            continue;
+        }
+        let kind = if comment { Kind::Comment } else { Kind::Code };
+        sentences::pieces(builder, line.end, kind, Format::Code);
+        if builder.level_above(floor) == Some(SECTION_LEVEL)
+            && let Some(key) = setting(code)
+        {
+            let segment = builder.len() - 1;
+            builder.identity().offer(key, segment, code.len(), false);
         }
     }
 }
 
+/// `[server]` or `[[package]]`, as in TOML and INI files.
+fn is_section(code: &str) -> bool {
+    code.starts_with('[') && code.ends_with(']') && code.len() < 200 && !code.contains(',')
+}
+
+/// The key of a `key = value` line.
+fn setting(code: &str) -> Option<&str> {
+    let key = code.split_once('=')?.0.trim_ascii_end();
+    (!key.is_empty() && !key.contains([' ', '(']) && !code.ends_with(';')).then_some(key)
+}
+
 /// Where the signature ends, if this statement opens a definition.
 fn signature_end<'a>(
-    statement: &str,
-    indentation: usize,
+    (mut last, mut stop): (&'a str, usize),
     following: impl Iterator<Item = (&'a str, usize)>,
 ) -> Option<usize> {
+    let (statement, indentation) = (last.trim_ascii_start(), indent(last));
+    let mut following =
+        following.filter(|(code, _)| !code.trim_ascii_start().is_empty()).peekable();
+    let next = following.peek()?.0;
+    if indent(next) <= indentation && !matches!(next.trim_ascii_start(), "{" | "where") {
+        return None;
+    }
     let word = first_word(statement);
     let control = matches!(
         word,
@@ -99,6 +121,9 @@ fn signature_end<'a>(
             | "from"
             | "use"
     );
+    if control || word.is_empty() {
+        return None;
+    }
     let declared = statement.split(' ').take(3).any(|word| {
         matches!(
             word,
@@ -120,12 +145,9 @@ fn signature_end<'a>(
         )
     });
     let method = statement.contains('(') && !statement.ends_with([';', ',']);
-    if control || word.is_empty() || !(declared || method || indentation == 0) {
+    if !(declared || method || indentation == 0) {
         return None;
     }
-    let mut following =
-        following.filter(|(code, _)| !code.trim_ascii_start().is_empty()).peekable();
-    let (mut last, mut stop) = following.next()?;
     let mut open = if declared { open_parentheses(last) } else { 0 };
     for _ in 0..LONGEST_SIGNATURE_LINES {
         let next = following.peek()?.0.trim_ascii_start();
@@ -170,7 +192,9 @@ impl Comments {
             self.closer = (!statement.contains("*/")).then_some("*/");
             return true;
         }
-        if memchr::memchr2(b'"', b'\'', statement.as_bytes()).is_some() {
+        let has_run = memchr::memchr2_iter(b'"', b'\'', statement.as_bytes())
+            .any(|at| matches!(statement.as_bytes()[at..], [a, b, c, ..] if a == b && b == c));
+        if has_run {
             self.closer =
                 ["\"\"\"", "'''"].into_iter().find(|quotes| statement.matches(quotes).count() == 1);
         }

@@ -5,11 +5,13 @@
 
 use super::builder::MAX_DEPTH;
 use super::identity::Identity;
-use super::lines::after_space;
+use super::lines::{after_space, opens_text};
 use super::{Builder, Format, Grain, Kind, Role, sentences};
 
 /// Less than this is too little to tell broken JSON from text that starts with a bracket.
 const CONVINCING_BYTES: usize = 160;
+/// A value this long is JSON even if other text follows on its line.
+const UNMISTAKABLE_BYTES: usize = 640;
 const LONG_STRING: usize = 320;
 
 /// Where the text stopped being JSON.
@@ -21,11 +23,11 @@ pub(super) fn segment(builder: &mut Builder, end: usize) -> bool {
     let parser = Parser { bytes: &text.as_bytes()[..end], text };
     let first = parser.skip_space(start);
     // A document may be one long string, which has to stay a string.
-    let lone_string = start < 4
+    let lone_string = opens_text(start)
         && parser.byte(first) == b'"'
         && end == text.len()
         && parser.string_end(first).is_ok_and(|stop| parser.skip_space(stop) == end);
-    if !lone_string && !matches!(parser.byte(first), b'{' | b'[') {
+    if !lone_string && !parser.opens_container(first) {
         return false;
     }
     builder.open(Role::JsonStream);
@@ -34,7 +36,7 @@ pub(super) fn segment(builder: &mut Builder, end: usize) -> bool {
     loop {
         let (before, value_start) = (builder.checkpoint(), builder.position());
         // The only value of a document is cut however small it is.
-        let alone = |stop| start < 4 && parser.skip_space(stop) == text.len();
+        let alone = |stop| opens_text(start) && parser.skip_space(stop) == text.len();
         let only = value_start == start
             && (lone_string || parser.container_end(at, 4096).is_none_or(alone));
         let place = if only { Place::Root } else { Place::Item };
@@ -43,6 +45,7 @@ pub(super) fn segment(builder: &mut Builder, end: usize) -> bool {
         at = parser.skip_space(stop);
         let ends_line = at == end || text[..stop].ends_with('\n');
         let convincing = match parsed {
+            Ok(()) if stop - value_start >= UNMISTAKABLE_BYTES => true,
             Ok(()) => ends_line || matches!(parser.byte(at), b'{' | b'['),
             Err(Broken(at)) => at - value_start >= CONVINCING_BYTES,
         };
@@ -58,13 +61,13 @@ pub(super) fn segment(builder: &mut Builder, end: usize) -> bool {
             break;
         }
     }
-    let whole = start < 4 && at == text.len();
+    let whole = opens_text(start) && at == text.len();
     let found =
         builder.position() > start && (whole || builder.position() - start >= CONVINCING_BYTES);
     if found {
-        _ = builder.close()
+        builder.close();
     } else {
-        builder.roll_back(checkpoint)
+        builder.roll_back(checkpoint);
     }
     found
 }
@@ -124,6 +127,7 @@ impl Parser<'_> {
             b'{' | b'[' => {
                 let whole_up_to = match (place, builder.grain) {
                     (Place::Root, _) => 0,
+                    _ if !builder.has_room() => 64 << 10,
                     _ if builder.crowded() => 4096,
                     (Place::Item, Grain::Coarse) => 320,
                     (_, Grain::Coarse) => 120,
@@ -172,7 +176,7 @@ impl Parser<'_> {
         let object = self.bytes[open] == b'{';
         let closer = if object { b'}' } else { b']' };
         builder.open(if object { Role::JsonObject } else { Role::JsonArray });
-        builder.push_head(
+        builder.push_bracket(
             after_space(self.text, open + 1, self.bytes.len()),
             Kind::Syntax,
             Format::Json,
@@ -180,7 +184,7 @@ impl Parser<'_> {
         loop {
             let at = self.skip_space(builder.position());
             if self.byte(at) == closer {
-                builder.push_head(self.after_comma(at + 1), Kind::Syntax, Format::Json);
+                builder.push_bracket(self.after_comma(at + 1), Kind::Syntax, Format::Json);
                 return Ok(builder.close());
             }
             if !object {
@@ -206,13 +210,13 @@ impl Parser<'_> {
         stop: Result<usize, Broken>,
     ) -> Result<(), Broken> {
         builder.open(Role::JsonString);
-        builder.push_head(quote + 1, Kind::Syntax, Format::Json);
+        builder.push_bracket(quote + 1, Kind::Syntax, Format::Json);
         let content_end = match stop {
             Ok(stop) => stop - 1,
             Err(Broken(at)) => at,
         };
         sentences::segment(builder, content_end, Kind::Sentence, Format::Json);
-        builder.push_head(self.after_comma(stop?), Kind::Syntax, Format::Json);
+        builder.push_bracket(self.after_comma(stop?), Kind::Syntax, Format::Json);
         builder.close();
         Ok(())
     }
@@ -226,7 +230,7 @@ impl Parser<'_> {
             match byte {
                 b'"' | b'\'' => at = window.string_end(at).ok()? - 1,
                 b'{' | b'[' => depth += 1,
-                b'}' | b']' if depth == 1 => return self.starts_like_json(open).then_some(at + 1),
+                b'}' | b']' if depth == 1 => return self.opens_container(open).then_some(at + 1),
                 b'}' | b']' => depth -= 1,
                 _ => {}
             }
@@ -236,12 +240,14 @@ impl Parser<'_> {
     }
 
     /// Tells `["a"]` and `[1, 2]` from a log's `[INFO]` or `[12:30:01]`.
-    fn starts_like_json(self, open: usize) -> bool {
+    fn opens_container(self, open: usize) -> bool {
+        if !matches!(self.byte(open), b'{' | b'[') {
+            return false;
+        }
         let first = self.skip_space(open + 1);
-        b"\"'{[]}".contains(&self.byte(first))
-            || self
-                .scalar_end(first)
-                .is_ok_and(|stop| b",]".contains(&self.byte(self.skip_space(stop))))
+        let followers: &[u8] = if self.byte(open) == b'{' { b":" } else { b",]" };
+        let ends_member = |stop| followers.contains(&self.byte(self.skip_space(stop)));
+        b"\"'{[]}".contains(&self.byte(first)) || self.scalar_end(first).is_ok_and(ends_member)
     }
 
     fn string_end(self, quote: usize) -> Result<usize, Broken> {

@@ -2,24 +2,29 @@
 
 use super::builder::Nest;
 use super::detect::is_wordy;
-use super::lines::{
-    Line, head, indent, is_command, is_file_header, is_rule, is_stamped, leading_digits, lines,
-    next_filled,
-};
-use super::{Builder, Format, Kind, Role, embedded_block, log, region, sentences};
+use super::headings::{LIST_LEVEL, SPEAKER_LEVEL, TURN_LEVEL, heading};
+use super::lines::{Line, indent, is_bare_link, is_list_item, is_rule, lines, next_filled};
+use super::speakers::Cast;
+use super::{Builder, Format, Kind, Role, embedded_block, log, region, sentences, speakers};
 
-/// Heading levels below Markdown's six.
-const RESULT_LEVEL: usize = 7;
-const TURN_LEVEL: usize = 8;
-const PLAIN_TITLE_LEVEL: usize = 9;
+/// Each fence is searched for its end, so fences inside fences have to stop somewhere.
+const DEEPEST_FENCE: usize = 3;
 /// A line this long may have been broken only to fit the page.
 const WRAPPED_LINE: usize = 40;
 
 pub(super) fn segment(builder: &mut Builder, end: usize) {
     let floor = builder.depth();
+    let mut cast = Cast::default();
     while let Some(line) = builder.line(end) {
         if line.is_blank() {
             builder.skip_to(line.end);
+            continue;
+        }
+        if builder.level_above(floor).is_some_and(|level| level >= LIST_LEVEL) {
+            builder.close_level(floor, list_level(line.text));
+        }
+        if let Some(label) = cast.label(line.text) {
+            turn(builder, line, label, &cast, floor, end);
         } else if let Some(fence) = opening_fence(line.text) {
             fenced(builder, line, fence, end);
         } else if let Some((level, stop)) = heading(builder.text, line, end) {
@@ -28,29 +33,73 @@ pub(super) fn segment(builder: &mut Builder, end: usize) {
         } else if embedded_block(builder, line, end) {
         } else if is_bare_link(line.text) || is_rule(line.text) {
             sentences::pieces(builder, line.end, Kind::Boilerplate, Format::Prose);
-        } else if let Some(label) = speaker(line.text) {
-            turn(builder, line, label, end);
+        } else if is_mail_header(line.text) && builder.level_above(floor) == Some(TURN_LEVEL) {
+            builder.push_head(line.end, Kind::Field, Format::Transcript);
+        } else if let Some(label) = speakers::label(line.text)
+            && speakers::is_person(&line.text[..label])
+        {
+            // These labels may yet open a section or belong to one.
+            if !is_mail_header(line.text) && !line.text.starts_with("Title: ") {
+                cast.add(&line.text[..label]);
+            }
+            turn(builder, line, label, &cast, floor, end);
+        } else if let Some(description) = option_description(builder, line, end) {
+            builder.open(Role::Passage);
+            builder.push_head(line.end, Kind::Sentence, Format::Prose);
+            let stop = paragraph_end(builder.text, description, end);
+            sentences::segment(builder, stop, Kind::Sentence, Format::Prose);
+            builder.close();
         } else if log::starts_entry(line.text) {
             log::entry(builder, line, end, Format::Log);
         } else {
-            paragraph(builder, paragraph_end(builder.text, line, end));
+            paragraph(builder, line, end);
         }
     }
 }
 
-fn paragraph(builder: &mut Builder, end: usize) {
-    let depth = builder.depth();
-    if !builder.crowded() {
-        builder.open(Role::Passage);
+/// A paragraph or list item. One that introduces a list stays open, so that its items need it.
+fn paragraph(builder: &mut Builder, first: Line, end: usize) {
+    let (text, depth, opening) = (builder.text, builder.depth(), builder.len());
+    let stop = paragraph_end(text, first, end);
+    let announces = text[first.start..stop].trim_ascii_end().ends_with([':', '：']);
+    let has_items = |next: Line| {
+        is_list_item(next.text.trim_ascii_start()) && list_level(next.text) > list_level(first.text)
+    };
+    let introduces = (announces || is_list_item(first.text.trim_ascii_start()))
+        && builder.has_room()
+        && next_filled(text, stop, end).is_some_and(has_items);
+    if introduces || !builder.crowded() {
+        builder.open_at_level(Role::Passage, list_level(first.text));
     }
-    sentences::segment(builder, end, Kind::Sentence, Format::Prose);
-    builder.close_to(depth);
+    sentences::segment(builder, stop, Kind::Sentence, Format::Prose);
+    if introduces {
+        builder.add_head(if announces { builder.len() - 1 } else { opening });
+    } else {
+        builder.close_to(depth);
+    }
 }
 
-/// A speaker's name is needed by each sentence of the turn.
-fn turn(builder: &mut Builder, line: Line, label: usize, end: usize) {
-    let stop = paragraph_end(builder.text, line, end);
-    let (depth, words) = (builder.depth(), line.start + label);
+/// A list item is deeper than its introduction even where it is not indented.
+fn list_level(line: &str) -> usize {
+    LIST_LEVEL + 2 * indent(line) + usize::from(is_list_item(line.trim_ascii_start()))
+}
+
+/// A speaker's name is needed by each sentence of the turn, which may run over paragraphs.
+fn turn(builder: &mut Builder, line: Line, label: usize, cast: &Cast, floor: usize, end: usize) {
+    let (text, words) = (builder.text, line.start + label);
+    let label = &line.text[..label];
+    let answered =
+        next_filled(text, line.end, end).is_none_or(|next| cast.label(next.text).is_some());
+    let stop = if answered { line.end } else { paragraph_end(text, line, end) };
+    let goes_on = !answered
+        && next_filled(text, stop, end).is_some_and(|next| speakers::label(next.text).is_none());
+    builder.close_level(floor, SPEAKER_LEVEL);
+    if goes_on && builder.has_room() && speakers::recurs(text, line, label) {
+        let nest = Nest { role: Role::Passage, floor, level: SPEAKER_LEVEL };
+        builder.open_headed(nest, words, Kind::Syntax, Format::Transcript);
+        return sentences::segment(builder, stop, Kind::Sentence, Format::Transcript);
+    }
+    let depth = builder.depth();
     if builder.has_room() {
         builder.open(Role::Passage);
         builder.push_head(words, Kind::Syntax, Format::Transcript);
@@ -59,23 +108,17 @@ fn turn(builder: &mut Builder, line: Line, label: usize, end: usize) {
     builder.close_to(depth);
 }
 
-/// The length of a leading `Ana Ruiz: `, `[10:02] agent: ` or `**Support:** `.
-fn speaker(line: &str) -> Option<usize> {
-    let start = head(line, 96);
-    let colon = memchr::memchr_iter(b':', start.as_bytes())
-        .find(|&at| start[at + 1..].trim_start_matches('*').starts_with(' '))
-        .or_else(|| start.find('：').filter(|&at| at <= 24))?;
-    let name = start[..colon].split('(').next()?;
-    let mut words = name.split_whitespace().filter(|word| word.contains(char::is_alphabetic));
-    let lower = words.clone().filter(|word| word.starts_with(char::is_lowercase)).count();
-    let named = matches!((words.by_ref().count(), lower), (1, _) | (2..=5, 0) | (3..=5, 1));
-    let words = line[colon..].trim_start_matches([':', '：', '*', ' ']);
-    (named
-        && !words.is_empty()
-        && !is_list_item(line)
-        && !line.starts_with(' ')
-        && (!is_stamped(line) || line.starts_with('[')))
-    .then_some(line.len() - words.len())
+fn is_mail_header(line: &str) -> bool {
+    line.len() < 200 && ["Date: ", "Sent: ", "Subject: "].iter().any(|name| line.starts_with(name))
+}
+
+/// The indented line that describes an option such as `-s, --size`, as manuals set it.
+fn option_description<'a>(builder: &Builder<'a>, line: Line, end: usize) -> Option<Line<'a>> {
+    let option = line.text.trim_ascii_start();
+    let is_option = option.starts_with('-') && !is_list_item(option) && option.len() < 60;
+    let next =
+        (is_option && builder.has_room()).then(|| Line::at(builder.text, line.end, end))??;
+    (indent(next.text) > indent(line.text)).then_some(next)
 }
 
 /// Joins the lines of a paragraph that was wrapped to a page width.
@@ -83,22 +126,26 @@ fn paragraph_end(text: &str, first: Line, end: usize) -> usize {
     let mut last = first;
     for line in lines(text, first.end, end) {
         let words = line.text.trim_ascii_start();
+        if words.is_empty() || !(WRAPPED_LINE..160).contains(&last.text.len()) {
+            break;
+        }
         let finished = last.text.ends_with(['.', '?', '!', ':', '。']);
-        let wrapped = (WRAPPED_LINE..160).contains(&last.text.len())
-            && (!finished
-                || last.text.len() + words.find(' ').unwrap_or(0) + 8 > line.text.len().max(64))
-            && (words.starts_with(char::is_lowercase)
-                || is_wordy(last.text.trim_start_matches(['-', '*'])));
+        let full = last.text.len() + words.find(' ').unwrap_or(0) + 8 > line.text.len().max(64);
+        let flows = || {
+            words.starts_with(char::is_lowercase)
+                || is_wordy(last.text.trim_start_matches(['-', '*']))
+        };
+        let wrapped = (full || !finished) && flows();
         let starts_anew = || {
-            words.is_empty()
-                || words.starts_with(['#', '|', '{', '<', '$'])
+            words.starts_with(['#', '|', '{', '<', '$'])
+                || (words.starts_with('-') && indent(line.text) < indent(last.text))
                 || line.text.len() >= 160
                 || is_list_item(words)
                 || is_rule(words)
                 || is_bare_link(words)
                 || opening_fence(words).is_some()
                 || heading(text, line, end).is_some()
-                || speaker(line.text).is_some()
+                || speakers::label(line.text).is_some()
                 || log::starts_entry(line.text)
         };
         if !wrapped || starts_anew() {
@@ -107,83 +154,6 @@ fn paragraph_end(text: &str, first: Line, end: usize) -> usize {
         last = line;
     }
     last.end
-}
-
-fn is_list_item(line: &str) -> bool {
-    let digits = leading_digits(line);
-    ["- ", "* ", "+ ", "• "].iter().any(|bullet| line.starts_with(bullet))
-        || ((1..=3).contains(&digits)
-            && [". ", ") "].iter().any(|dot| line[digits..].starts_with(dot)))
-}
-
-fn is_bare_link(line: &str) -> bool {
-    let line = line.trim_ascii_start();
-    let link = ["URL: ", "Url: ", "url: ", "Link: ", "Source: "]
-        .iter()
-        .find_map(|label| line.strip_prefix(label));
-    let link = link.unwrap_or(line);
-    (link.starts_with("https://") || link.starts_with("http://")) && !link.contains(' ')
-}
-
-/// The level and the end of the heading, result title or turn header on this line.
-fn heading(text: &str, line: Line, end: usize) -> Option<(usize, usize)> {
-    let title = line.text;
-    if title.len() > 200 {
-        return None;
-    }
-    let hashes = title.bytes().take_while(|&byte| byte == b'#').count();
-    if (1..=6).contains(&hashes) && title[hashes..].starts_with(' ') {
-        return Some((hashes, line.end));
-    }
-    let framed = ["--- ", "=== "]
-        .iter()
-        .any(|rule| title.starts_with(rule) && title.ends_with(rule.trim_end()));
-    if framed || is_command(title) || (is_file_header(title) && !title.starts_with('-')) {
-        return Some((0, line.end));
-    }
-    let next = Line::at(text, line.end, end)?;
-    let underlined = |rule: char| next.text.len() >= 3 && next.text.chars().all(|c| c == rule);
-    if title.len() <= next.text.len() * 2
-        && !title.contains("  ")
-        && (underlined('=') || underlined('-'))
-    {
-        return Some((if underlined('=') { 1 } else { 2 }, next.end));
-    }
-    let numbered = title.strip_prefix('[').is_some_and(|rest| {
-        leading_digits(rest) > 0 && rest[leading_digits(rest)..].starts_with("] ")
-    });
-    let labelled = ["Title: ", "Result ", "Document "].iter().any(|label| title.starts_with(label))
-        && !title.ends_with('.');
-    let linked = is_bare_link(next.text) && !is_bare_link(title) && !title.ends_with(['.', ':']);
-    if ((numbered || labelled) && !next.text.starts_with('[')) || linked {
-        return Some((RESULT_LEVEL, line.end));
-    }
-    if is_turn_header(title) {
-        return Some((TURN_LEVEL, line.end));
-    }
-    let alone =
-        line.start < 4 || ["\n\n", "\n\r\n"].iter().any(|gap| text[..line.start].ends_with(gap));
-    let body = next_filled(text, line.end, end).filter(|_| alone && title.len() < 72)?;
-    let plain = !title.ends_with(['.', ',', ';', ':', '?', '!', '。', ')', '}', '|'])
-        && title.starts_with(|c: char| c.is_alphanumeric() && !c.is_lowercase() || c == '*')
-        && (next.is_blank() || indent(body.text) > 0)
-        && body.text.len() > title.len()
-        && speaker(title).is_none();
-    plain.then_some((PLAIN_TITLE_LEVEL, line.end))
-}
-
-/// A line that introduces someone's message: `From: a@b.example`, `ana commented on 3 May:`.
-fn is_turn_header(line: &str) -> bool {
-    let line = line.trim_matches(['*', ' ']);
-    let acted = || [" commented", " replied", " wrote:"].iter().any(|verb| line.contains(verb));
-    let dated = || {
-        line.ends_with(':')
-            && line.bytes().filter(u8::is_ascii_digit).count() >= 4
-            && line.split(' ').count() <= 8
-    };
-    line.starts_with("From: ")
-        || line.starts_with("Comment by ")
-        || (line.len() < 100 && !line.ends_with('.') && (acted() || dated()))
 }
 
 fn opening_fence(line: &str) -> Option<&str> {
@@ -196,9 +166,8 @@ fn opening_fence(line: &str) -> Option<&str> {
 
 /// What stands between fences has a format of its own, and keeps both fences.
 fn fenced(builder: &mut Builder, opening: Line, fence: &str, end: usize) {
-    if !builder.has_room() {
-        builder.push(opening.end, Kind::Line, Format::Prose);
-        return;
+    if !builder.has_room() || builder.nesting(Role::Block) >= DEEPEST_FENCE {
+        return sentences::pieces(builder, opening.end, Kind::Line, Format::Prose);
     }
     let closing = lines(builder.text, opening.end, end).find(|line| {
         let line = line.text.trim_ascii_start();
