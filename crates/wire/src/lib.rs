@@ -1,0 +1,5 @@
+//! Germane on the message formats of Chat Completions, Responses and Messages.
+
+mod surface;
+
+pub use surface::Surface;

@@ -1,0 +1,17 @@
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+# LiteLLM would otherwise fetch its price list when imported.
+os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session")
+def binary():
+    """The `germane` program, built from this checkout."""
+    subprocess.run(["cargo", "build", "--quiet", "--workspace", "--bins"], cwd=ROOT, check=True)
+    return ROOT / "target" / "debug" / "germane"
