@@ -34,10 +34,10 @@ def read_cases(suite: Path) -> list[Case]:
 
 
 def seconds(compress: Callable[[str, str], object], cases: list[Case]) -> float:
-    start = time.perf_counter()
+    start = time.process_time()
     for text, query in cases:
         compress(text, query)
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def main() -> None:

@@ -10,13 +10,15 @@ use crate::{Error, MAX_TEXT_BYTES, Options, PARALLEL_BYTES, Tokenizer};
 /// one document can serve many.
 #[derive(Debug)]
 pub struct Document<'a> {
-    text: &'a str,
+    pub(crate) text: &'a str,
     pub(crate) outline: Outline,
     pub(crate) index: Index,
     pub(crate) costs: Vec<u32>,
     pub(crate) grain: Grain,
     pub(crate) tokenizer: Tokenizer,
-    tokens: usize,
+    pub(crate) tokens: usize,
+    /// The segments of each of the [`Parts`](crate::Parts), if it was made of them.
+    pub(crate) parts: Vec<Range<usize>>,
 }
 
 impl<'a> Document<'a> {
@@ -25,22 +27,36 @@ impl<'a> Document<'a> {
         if text.len() > MAX_TEXT_BYTES {
             return Err(Error::TextTooLarge);
         }
-        let grain = if options.coarse { Grain::Coarse } else { Grain::Fine };
-        Ok(Self::at_grain(text, grain, options.tokenizer))
+        Ok(Self::at_grain(text, options.grain(), options.tokenizer))
     }
 
     pub(crate) fn at_grain(text: &'a str, grain: Grain, tokenizer: Tokenizer) -> Self {
         let outline = segment::outline(text, grain);
-        let ends: Vec<u32> = outline.segments.iter().map(|segment| segment.end).collect();
-        let count = || tokenizer.count_parts(text, &ends);
+        
+        let count = || tokenizer.count_parts(text, &outline.ends());
         let index = || Index::new(text, &outline);
         let (index, costs) = if text.len() < PARALLEL_BYTES {
             (index(), count())
         } else {
             rayon::join(index, count)
         };
-        let tokens = costs.iter().map(|&cost| cost as usize).sum();
-        Self { text, outline, index, costs, grain, tokenizer, tokens }
+        let tokens = Self::sum(&costs);
+        Self { text, outline, index, costs, grain, tokenizer, tokens, parts: Vec::new() }
+    }
+
+    pub(crate) fn sum(costs: &[u32]) -> usize {
+        costs.iter().map(|&cost| cost as usize).sum()
+    }
+
+    /// The segments of one of the [`Parts`](crate::Parts). Its label is the segment before them.
+    /// Panics if there is no such part.
+    pub fn part(&self, part: usize) -> Range<usize> {
+        self.parts[part].clone()
+    }
+
+    /// The tokens of some segments: exact for a whole part, and otherwise off by a token or two.
+    pub fn tokens_of(&self, segments: Range<usize>) -> usize {
+        Self::sum(&self.costs[segments])
     }
 
     /// The whole text.
@@ -83,7 +99,8 @@ impl<'a> Document<'a> {
         self.segments().partition_point(|segment| segment.end as usize <= offset)
     }
 
-    pub(crate) fn segment_text(&self, segment: usize) -> &'a str {
+    /// The text of a segment. Panics if there is no such segment.
+    pub fn segment_text(&self, segment: usize) -> &'a str {
         &self.text[self.span(segment)]
     }
 

@@ -1,3 +1,4 @@
+use crate::segment::Grain;
 use crate::{Error, Tokenizer};
 
 /// The gentlest cut that dynamic mode makes unless told otherwise.
@@ -84,6 +85,12 @@ pub struct Options {
     pub markers: bool,
     /// The vocabulary that budgets and counts refer to.
     pub tokenizer: Tokenizer,
+}
+
+impl Options {
+    pub(crate) fn grain(&self) -> Grain {
+        if self.coarse { Grain::Coarse } else { Grain::Fine }
+    }
 }
 
 impl Default for Options {

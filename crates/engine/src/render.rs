@@ -20,16 +20,34 @@ pub struct Rendered {
 
 /// Writes out the segments that `kept` gives a reason for, as a [`Selector`](crate::Selector) does.
 pub fn render(document: &Document, kept: &[Option<Reason>], markers: bool) -> Rendered {
+    render_segments(document, kept, 0..kept.len(), markers)
+}
+
+/// [`render`] for one of the [`Parts`](crate::Parts). Its spans index the document's text.
+pub fn render_part(document: &Document, kept: &[Option<Reason>], part: usize) -> Rendered {
+    render_segments(document, kept, document.part(part), true)
+}
+
+fn render_segments(
+    document: &Document,
+    kept: &[Option<Reason>],
+    all: Range<usize>,
+    markers: bool,
+) -> Rendered {
+    if all.is_empty() {
+        return Rendered::default();
+    }
     let mut writer = Writer {
         document,
+        bounds: document.span(all.start).start..document.span(all.end - 1).end,
         markers,
         out: Rendered::default(),
         marked: false,
         keys: FxHashMap::default(),
         taken_keys: OnceCell::new(),
     };
-    let mut first = 0;
-    for run in kept.chunk_by(|a, b| a.is_some() == b.is_some()) {
+    let mut first = all.start;
+    for run in kept[all].chunk_by(|a, b| a.is_some() == b.is_some()) {
         let segments = first..first + run.len();
         let span = document.span(first).start..document.span(segments.end - 1).end;
         first = segments.end;
@@ -45,6 +63,8 @@ pub fn render(document: &Document, kept: &[Option<Reason>], markers: bool) -> Re
 
 struct Writer<'a> {
     document: &'a Document<'a>,
+    /// The bytes that are being rendered.
+    bounds: Range<usize>,
     markers: bool,
     out: Rendered,
     marked: bool,
@@ -82,7 +102,7 @@ impl Writer<'_> {
         let gap = &text[span.clone()];
         let inside = &self.document.segments()[segments];
         let whole_lines = (span.start == 0 || text[..span.start].ends_with('\n'))
-            && (span.end == text.len() || gap.ends_with('\n'));
+            && (span.end == self.bounds.end || gap.ends_with('\n'));
         let items = || inside.iter().map(|segment| segment.items as usize).sum();
         let all = |kind: Kind| inside.iter().all(|segment| segment.kind == kind);
         let amount = match role {
@@ -130,7 +150,8 @@ impl Writer<'_> {
 
     /// The opening of an object's next marker: `"…":"`, then `"…2":"` and so on.
     fn next_key(&mut self, object: usize) -> String {
-        let taken = self.taken_keys.get_or_init(|| marker_keys(self.document.text()));
+        let text = &self.document.text()[self.bounds.clone()];
+ let taken = self.taken_keys.get_or_init(|| marker_keys(text));
         let number = self.keys.entry(object).or_default();
         *number += 1;
         while taken.contains(number) {

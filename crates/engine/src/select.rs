@@ -1,6 +1,7 @@
 //! Stage three: buy the most expected evidence per token, with needs and markers paid for.
 
 use std::collections::BinaryHeap;
+use std::ops::Range;
 
 use crate::{Document, Format, Kind};
 
@@ -55,7 +56,10 @@ impl<'a> Selector<'a> {
             spent: 0,
             pending: Vec::new(),
         };
-        if markers && !document.is_empty() {
+        for part in &document.parts {
+            selector.settle(part.start - 1..part.start);
+        }
+        if markers && !document.is_empty() && document.parts.is_empty() {
             selector.spent = selector.marker(0) + FIRST_MARKER_EXTRA;
         }
         let inside = crate::score::gather(document, chances, |a, b| a + b);
@@ -82,6 +86,21 @@ impl<'a> Selector<'a> {
     /// Whether nothing is kept yet.
     pub fn is_empty(&self) -> bool {
         self.bought.is_empty()
+    }
+
+    /// Takes segments off the market before any purchase: they count as kept and cost nothing.
+    pub fn settle(&mut self, segments: Range<usize>) {
+        self.kept[segments].fill(Some(Reason::Needed));
+    }
+
+    /// Buys all of a part as one purchase, whatever it costs.
+    pub fn buy_whole(&mut self, part: usize) {
+        self.receipts.push((self.bought.len() as u32, self.spent));
+        for segment in self.document.part(part) {
+            if self.kept[segment].is_none() {
+                self.take(segment, Reason::Chosen);
+            }
+        }
     }
 
     /// Buys what fits in `budget` tokens. Past `enough` tokens, it takes only offers with at least
@@ -154,9 +173,7 @@ impl<'a> Selector<'a> {
         if self.kept[segment].is_some() {
             return;
         }
-        self.spent += self.price(segment);
-        self.kept[segment] = Some(reason);
-        self.bought.push(segment as u32);
+        self.take(segment, reason);
         let outline = &self.document.outline;
         for group in outline.ancestors(segment) {
             let missing =
@@ -165,6 +182,12 @@ impl<'a> Selector<'a> {
         }
         self.pending
             .push((segment - usize::from(outline.segments[segment].leans_on), Reason::Needed));
+    }
+
+    fn take(&mut self, segment: usize, reason: Reason) {
+        self.spent += self.price(segment);
+        self.kept[segment] = Some(reason);
+        self.bought.push(segment as u32);
     }
 
     /// A marker costs tokens too, so a gap cheaper than its marker stays in.

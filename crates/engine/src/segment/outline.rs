@@ -151,6 +151,49 @@ pub(crate) struct Outline {
 }
 
 impl Outline {
+    /// An outline with no segments yet, for [`append`](Self::append).
+    pub fn rooted() -> Self {
+        let root = Group { segments: 0..0, parent: 0, role: Role::Section, heads: 0..0 };
+        Self { groups: vec![root], ..Self::default() }
+    }
+
+    /// Adds a label that ends at `offset` and the outline of a text that starts there, as a section.
+    /// Returns the text's segments.
+    pub fn append(&mut self, part: &Self, offset: usize, labelled: bool) -> Range<usize> {
+        let (offset, label) = (offset as u32, self.segments.len() as u32);
+        let (first, section) = (label + 1, self.groups.len() as u32);
+        let (end, heads) = (first + part.segments.len() as u32, self.heads.len() as u32 + 1);
+        self.segments.push(Segment {
+            end: offset,
+            group: section,
+            items: 1,
+            kind: if labelled { Kind::Heading } else { Kind::Syntax },
+            format: part.segments.first().map_or(Format::Prose, |segment| segment.format),
+            leans_on: 0,
+        });
+        self.segments.extend(part.segments.iter().map(|&segment| Segment {
+            end: segment.end + offset,
+            group: segment.group + section + 1,
+            ..segment
+        }));
+        self.groups[0].segments.end = end;
+        let role = Role::Section;
+        self.groups.push(Group { segments: label..end, parent: 0, role, heads: heads - 1..heads });
+        self.groups.extend(part.groups.iter().enumerate().map(|(at, group)| Group {
+            segments: group.segments.start + first..group.segments.end + first,
+            parent: if at == 0 { section } else { group.parent + section + 1 },
+            role: group.role,
+            heads: group.heads.start + heads..group.heads.end + heads,
+        }));
+        self.heads.push(label);
+        self.heads.extend(part.heads.iter().map(|head| head + first));
+        first as usize..end as usize
+    }
+
+    pub fn ends(&self) -> Vec<u32> {
+        self.segments.iter().map(|segment| segment.end).collect()
+    }
+
     pub fn span(&self, segment: usize) -> Range<usize> {
         let start = segment.checked_sub(1).map_or(0, |previous| self.segments[previous].end);
         start as usize..self.segments[segment].end as usize
