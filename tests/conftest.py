@@ -3,6 +3,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from fake_provider import FakeProvider
 
 # LiteLLM would otherwise fetch its price list when imported.
 os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
@@ -15,3 +16,10 @@ def binary():
     """The `germane` program, built from this checkout."""
     subprocess.run(["cargo", "build", "--quiet", "--workspace", "--bins"], cwd=ROOT, check=True)
     return ROOT / "target" / "debug" / "germane"
+
+
+@pytest.fixture
+def provider():
+    """A strict fake of OpenAI's and Anthropic's APIs; `fake_provider` says how to script it."""
+    with FakeProvider() as running:
+        yield running
