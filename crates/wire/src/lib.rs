@@ -1,5 +1,6 @@
 //! Germane on the message formats of Chat Completions, Responses and Messages.
 
+pub mod sse;
 mod surface;
 
 pub use surface::Surface;
