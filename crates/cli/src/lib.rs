@@ -3,6 +3,7 @@
 mod compress;
 mod eval;
 mod explain;
+mod history;
 mod input;
 
 use std::ffi::OsString;
@@ -23,6 +24,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Compress(compress::Arguments),
+    History(history::Arguments),
     Eval(eval::Arguments),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(germane completions bash)")]
@@ -61,6 +63,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 fn execute(command: Command) -> Result<()> {
     match command {
         Command::Compress(arguments) => compress::run(&arguments),
+        Command::History(arguments) => history::run(&arguments),
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();

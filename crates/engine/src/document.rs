@@ -32,7 +32,7 @@ impl<'a> Document<'a> {
 
     pub(crate) fn at_grain(text: &'a str, grain: Grain, tokenizer: Tokenizer) -> Self {
         let outline = segment::outline(text, grain);
-        
+
         let count = || tokenizer.count_parts(text, &outline.ends());
         let index = || Index::new(text, &outline);
         let (index, costs) = if text.len() < PARALLEL_BYTES {

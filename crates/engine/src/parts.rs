@@ -56,13 +56,15 @@ impl Parts {
         let index = || Index::new(&self.joined, &outline);
         let count = || {
             let parts: Vec<_> = self.texts.iter().zip(&outlines).collect();
-            let costs =
-                each(&parts, parallel, |(span, part)| tokenizer.count_parts(text(span), &part.ends()));
+            let costs = each(&parts, parallel, |(span, part)| {
+                tokenizer.count_parts(text(span), &part.ends())
+            });
             costs.into_iter().flat_map(|costs| [0].into_iter().chain(costs)).collect()
         };
-        let (index, costs): (_, Vec<u32>) = if parallel { rayon::join(index, count) } else { (index(), count()) };
+        let (index, costs): (_, Vec<u32>) =
+            if parallel { rayon::join(index, count) } else { (index(), count()) };
         let tokens = Document::sum(&costs);
- Ok(Document { text: &self.joined, outline, index, costs, parts, grain, tokenizer, tokens })
+        Ok(Document { text: &self.joined, outline, index, costs, parts, grain, tokenizer, tokens })
     }
 }
 

@@ -151,7 +151,7 @@ impl Writer<'_> {
     /// The opening of an object's next marker: `"…":"`, then `"…2":"` and so on.
     fn next_key(&mut self, object: usize) -> String {
         let text = &self.document.text()[self.bounds.clone()];
- let taken = self.taken_keys.get_or_init(|| marker_keys(text));
+        let taken = self.taken_keys.get_or_init(|| marker_keys(text));
         let number = self.keys.entry(object).or_default();
         *number += 1;
         while taken.contains(number) {

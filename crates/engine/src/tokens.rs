@@ -50,6 +50,14 @@ impl Tokenizer {
         }
     }
 
+    /// The sum of the counts of several texts.
+    pub fn count_all(self, texts: &[&str]) -> usize {
+        match texts.iter().map(|text| text.len()).sum::<usize>() < PARALLEL_BYTES {
+            true => texts.iter().map(|text| self.count(text)).sum(),
+            false => texts.par_iter().map(|text| self.count(text)).sum(),
+        }
+    }
+
     /// Counts the consecutive parts of `text` that end at `ends`.
     ///
     /// The counts add up to the count of the whole text: each cut moves to a nearby place where

@@ -1,5 +1,6 @@
 //! The native module behind the `germane` Python package.
 
+mod history;
 mod strings;
 mod text;
 
@@ -12,7 +13,9 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::text::{CompressedText, compress_text};
+    use crate::history::{compress_history, follow_up};
+    #[pymodule_export]
+    use crate::text::{CompressedText, compress_text, compress_texts};
 
     #[pymodule_export]
     #[expect(non_upper_case_globals, reason = "Python's name for it")]

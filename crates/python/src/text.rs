@@ -1,8 +1,10 @@
-//! `compress_text`.
+//! `compress_text` and `compress_texts`.
 
 use germane::{Options, Target, Tokenizer};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
+use rayon::prelude::*;
 
 use crate::{strings, value_error};
 
@@ -72,19 +74,92 @@ pub fn compress_text(
     markers: bool,
     model: Option<&str>,
 ) -> PyResult<CompressedText> {
+    let options = options(target(ratio, budget, min_ratio, max_ratio)?, coarse, markers, model);
+    let (text, query) =
+        (strings::text(text)?, query.map(strings::text).transpose()?.unwrap_or_default());
+    py.detach(|| CompressedText::new(&text, &query, &options)).map_err(value_error)
+}
+
+/// `compress_text` for many texts, on all cores.
+///
+/// `query` is one query for all, or one for each text. A `budget` applies to each text.
+#[pyfunction]
+#[pyo3(signature = (
+    texts, query=None, *, ratio=None, budget=None, min_ratio=None, max_ratio=None, coarse=true,
+    markers=true, model=None
+))]
+#[expect(clippy::too_many_arguments, reason = "Python's keyword arguments")]
+pub fn compress_texts(
+    py: Python,
+    texts: &Bound<PyAny>,
+    query: Option<&Bound<PyAny>>,
+    ratio: Option<f64>,
+    budget: Option<i64>,
+    min_ratio: Option<f64>,
+    max_ratio: Option<f64>,
+    coarse: bool,
+    markers: bool,
+    model: Option<&str>,
+) -> PyResult<Vec<CompressedText>> {
+    let options = options(target(ratio, budget, min_ratio, max_ratio)?, coarse, markers, model);
+    let empty = PyString::new(py, "");
+    let texts = listed("texts", texts, None)?;
+    let queries = match query.unwrap_or(&empty).cast::<PyString>() {
+        Ok(query) => vec![query.clone(); texts.len()],
+        Err(_) => listed("query", query.unwrap_or(&empty), Some(&empty))?,
+    };
+    if queries.len() != texts.len() {
+        let (queries, texts) = (queries.len(), texts.len());
+        return Err(value_error(format!(
+            "query has {queries} items for {texts} texts: pass one for each, or one string"
+        )));
+    }
+    let jobs = texts.iter().zip(&queries).map(|(t, q)| Ok((strings::text(t)?, strings::text(q)?)));
+    let jobs = jobs.collect::<PyResult<Vec<_>>>()?;
+    let results: Vec<_> = py.detach(|| {
+        jobs.par_iter().map(|(text, query)| CompressedText::new(text, query, &options)).collect()
+    });
+    let named = |(at, result): (usize, Result<_, _>)| {
+        result.map_err(|error| value_error(format!("texts[{at}]: {error}")))
+    };
+    results.into_iter().enumerate().map(named).collect()
+}
+
+/// The strings of an iterable, with `for_none` in the place of each `None`.
+fn listed<'py>(
+    name: &str,
+    items: &Bound<'py, PyAny>,
+    for_none: Option<&Bound<'py, PyString>>,
+) -> PyResult<Vec<Bound<'py, PyString>>> {
+    let refuse = |what: String, expected: &str, found: &Bound<PyAny>| {
+        let found = found.get_type().name().map(|name| name.to_string()).unwrap_or_default();
+        PyTypeError::new_err(format!("{what} must be {expected}, not {found}"))
+    };
+    let iterator = items.try_iter().ok().filter(|_| !items.is_instance_of::<PyString>());
+    let iterator = iterator.ok_or_else(|| refuse(name.into(), "a list of strings", items))?;
+    let string = |(at, item): (usize, PyResult<Bound<'py, PyAny>>)| {
+        let item = item?;
+        let string = item.cast().ok().or(for_none.filter(|_| item.is_none()));
+        string.cloned().ok_or_else(|| refuse(format!("{name}[{at}]"), "a string", &item))
+    };
+    iterator.enumerate().map(string).collect()
+}
+
+fn target(
+    ratio: Option<f64>,
+    budget: Option<i64>,
+    min_ratio: Option<f64>,
+    max_ratio: Option<f64>,
+) -> PyResult<Target> {
     let negative = |budget| {
         value_error(format!("budget {budget} is out of range: expected a number of tokens"))
     };
     let budget =
         budget.map(|budget| usize::try_from(budget).map_err(|_| negative(budget))).transpose()?;
-    let target = Target::from_settings(ratio, budget, min_ratio, max_ratio).map_err(value_error)?;
-    let options = Options {
-        target,
-        coarse,
-        markers,
-        tokenizer: model.map(Tokenizer::for_model).unwrap_or_default(),
-    };
-    let (text, query) =
-        (strings::text(text)?, query.map(strings::text).transpose()?.unwrap_or_default());
-    py.detach(|| CompressedText::new(&text, &query, &options)).map_err(value_error)
+    Target::from_settings(ratio, budget, min_ratio, max_ratio).map_err(value_error)
+}
+
+fn options(target: Target, coarse: bool, markers: bool, model: Option<&str>) -> Options {
+    let tokenizer = model.map(Tokenizer::for_model).unwrap_or_default();
+    Options { target, coarse, markers, tokenizer }
 }

@@ -1,6 +1,10 @@
 //! Germane on the message formats of Chat Completions, Responses and Messages.
 
+pub mod conversation;
+pub mod history;
+pub mod json;
 pub mod sse;
 mod surface;
+pub mod turn;
 
 pub use surface::Surface;

@@ -1,0 +1,105 @@
+"""Runs `germane.compress` beside `litellm.compress` on the `swe` suite, in one process.
+
+    python benchmarks/history.py CORPUS_FOLDER
+
+Needs `pip install . litellm`. Each file is one message and the issue comes last.
+"""
+
+import argparse
+import gzip
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
+
+import litellm  # noqa: E402
+
+import germane  # noqa: E402
+
+MODEL = "gpt-4o"
+TRIGGER = 10_000
+TARGET = 7_000
+ROUNDS = 5
+
+Messages = list[dict[str, str]]
+
+
+def files(document: dict[str, Any]) -> Messages:
+    context = document["context"]
+    texts = [f"# {f['path']}\n{context[f['start'] : f['end']]}" for f in document["files"]]
+    return [{"role": "user", "content": text} for text in texts]
+
+
+def conversation(earlier: Messages, issue: str) -> Messages:
+    system = {"role": "system", "content": "Fix the issue. Answer with a unified diff."}
+    return [system, *earlier, {"role": "user", "content": issue}]
+
+
+def milliseconds(job: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    job()
+    return (time.perf_counter() - start) * 1000
+
+
+def row(name: str, compress: Callable[..., Any], cases: list[tuple[Messages, list[str]]]) -> str:
+    def run(messages: Messages) -> Any:
+        return compress(messages, MODEL, compression_trigger=TRIGGER)
+
+    kept = lost = over = 0
+    for messages, fixed_lines in cases:
+        result = run(messages)
+        contents = [message["content"] for message in result["messages"]]
+        shown = "\n".join(contents)
+        kept += all(line.strip() in shown for piece in fixed_lines for line in piece.splitlines())
+        whole = {*contents, *result["cache"].values()}
+        lost += sum(message["content"] not in whole for message in messages)
+        sent = litellm.token_counter(MODEL, messages=result["messages"], tools=result["tools"])
+        over += sent > TARGET
+    times = [milliseconds(lambda m=m: run(m)) for _ in range(ROUNDS) for m, _ in cases]
+    cells = [f"{kept / len(cases):.0%}", f"{lost / len(cases):.1f}", f"{over} of {len(cases)}"]
+    return f"| {name} | {' | '.join(cells)} | {statistics.median(times):.1f} |"
+
+
+def import_milliseconds() -> float:
+    script = "import time; t = time.perf_counter(); import germane; print(time.perf_counter() - t)"
+    runs = [float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(9)]
+    return statistics.median(runs) * 1000
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, help="a folder with swe.jsonl.gz")
+    with gzip.open(parser.parse_args().corpus / "swe.jsonl.gz", "rt", encoding="utf-8") as lines:
+        documents = [json.loads(line) for line in lines]
+    cases = [
+        (conversation(files(document), question["query"]), question["evidence"])
+        for document in documents
+        for question in document["questions"]
+    ]
+    print("| | Fixed lines kept | Files lost per case | Over budget | Median ms |")
+    print("|---|---:|---:|---:|---:|")
+    print(row("Germane", germane.compress, cases))
+    print(row("LiteLLM", litellm.compress, cases))
+
+    distinct = list({m["content"]: m for d in documents for m in files(d)}.values())
+    long: Messages = []
+    tokens = 0
+    while tokens < 1_000_000:
+        long.append(distinct[len(long)])
+        tokens += litellm.token_counter(MODEL, text=long[-1]["content"])
+    long = conversation(long, documents[0]["questions"][0]["query"])
+    for name, compress in [("Germane", germane.compress), ("LiteLLM", litellm.compress)]:
+        times = [milliseconds(lambda c=compress: c(long, MODEL)) for _ in range(ROUNDS)]
+        print(f"{name}, {tokens:,} tokens in {len(long)} messages: {statistics.median(times):.0f} ms")
+    print(f"import germane: {import_milliseconds():.1f} ms")
+
+
+if __name__ == "__main__":
+    main()

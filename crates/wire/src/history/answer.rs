@@ -1,0 +1,42 @@
+//! Answers a model's calls of the retrieval tool.
+
+use super::TOOL_NAME;
+use crate::Surface;
+use crate::json::{self, Node, quote};
+use crate::turn::{self, Block, Kind, ToolCall};
+
+/// The output for one call, as a JSON string. `find` gives a key's text in that form.
+pub fn output(call: &ToolCall, find: impl FnOnce(&str) -> Option<String>) -> String {
+    match key(call) {
+        Some(key) => find(&key)
+            .unwrap_or_else(|| quote(&format!("[compressed content key '{key}' not found]"))),
+        None => quote("No retrieval key provided."),
+    }
+}
+
+/// The key that a call asks for.
+pub fn key(call: &ToolCall) -> Option<String> {
+    let key = json::parse(&call.arguments).ok()?.string("key").into_owned();
+    (!key.is_empty()).then_some(key)
+}
+
+/// The entries to append before asking the model again, or none if the reply retrieves nothing.
+///
+/// The reply's other calls are left out: the model makes them again once it has read the texts.
+pub fn follow_up(
+    surface: Surface,
+    reply: &Node,
+    find: impl Fn(&str) -> Option<String>,
+) -> Vec<String> {
+    let mut blocks = turn::blocks(surface, reply);
+    blocks.retain(|block| match &block.kind {
+        Kind::Call(call) => call.name == TOOL_NAME,
+        kind => *kind != Kind::Text { blank: true },
+    });
+    let calls = blocks.iter().filter_map(Block::call);
+    let outputs: Vec<_> = calls.map(|call| (call, output(call, &find))).collect();
+    if outputs.is_empty() {
+        return Vec::new();
+    }
+    turn::entries(surface, &blocks.iter().map(|block| &*block.json).collect::<Vec<_>>(), &outputs)
+}

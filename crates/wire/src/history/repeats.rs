@@ -1,0 +1,45 @@
+//! Finds texts that a later one mostly repeats, as a file read before and after an edit.
+
+use germane::Document;
+use rustc_hash::FxHashMap;
+
+use super::inventory::Slot;
+
+/// A text is a repeat when this share of its bytes stands again later.
+const REPEATED_SHARE: f64 = 0.7;
+
+/// Moves the chances of repeated segments to their latest copy.
+/// Returns for each slot whether it is such a repeat.
+pub(super) fn defer_to_latest(
+    document: &Document,
+    slots: &[Slot],
+    chances: &mut [f32],
+) -> Vec<bool> {
+    let mut latest = FxHashMap::<&str, usize>::default();
+    let mut repeats = vec![true; slots.len()];
+    let content = |segment| without_line_number(document.segment_text(segment));
+    for (at, slot) in slots.iter().enumerate().rev() {
+        let Some(segments) = slot.part.map(|part| document.part(part)) else { continue };
+        let (mut bytes, mut repeated, mut copies) = (0, 0, Vec::new());
+        for segment in segments.clone() {
+            let text = content(segment);
+            let copy = *latest.entry(text).or_insert(segment);
+            bytes += text.len();
+            if copy >= segments.end {
+                repeated += text.len();
+                copies.push((segment, copy));
+            }
+        }
+        repeats[at] = slot.stub_tokens.is_some() && repeated as f64 > bytes as f64 * REPEATED_SHARE;
+        for (segment, copy) in copies.into_iter().filter(|_| repeats[at]) {
+            chances[copy] = chances[copy].max(std::mem::take(&mut chances[segment]));
+        }
+    }
+    repeats
+}
+
+/// An edit shifts the numbers that a file viewer puts before each line.
+fn without_line_number(line: &str) -> &str {
+    let rest = line.trim_ascii_start().trim_start_matches(|c: char| c.is_ascii_digit());
+    rest.strip_prefix(['\t', '→']).unwrap_or(line)
+}

@@ -1,0 +1,59 @@
+from collections.abc import Callable, Iterable
+from typing import final
+
+__all__ = [
+    "CompressedText",
+    "__version__",
+    "compress_history",
+    "compress_text",
+    "compress_texts",
+    "follow_up",
+    "run_command",
+]
+
+__version__: str
+
+@final
+class CompressedText:
+    @property
+    def text(self) -> str: ...
+    @property
+    def original_tokens(self) -> int: ...
+    @property
+    def compressed_tokens(self) -> int: ...
+    @property
+    def format(self) -> str: ...
+    @property
+    def spans(self) -> list[tuple[int, int]]: ...
+    @property
+    def unchanged(self) -> str | None: ...
+
+def compress_text(
+    text: str,
+    query: str | None = None,
+    *,
+    ratio: float | None = None,
+    budget: int | None = None,
+    min_ratio: float | None = None,
+    max_ratio: float | None = None,
+    coarse: bool = True,
+    markers: bool = True,
+    model: str | None = None,
+) -> CompressedText: ...
+def compress_texts(
+    texts: Iterable[str],
+    query: str | Iterable[str | None] | None = None,
+    *,
+    ratio: float | None = None,
+    budget: int | None = None,
+    min_ratio: float | None = None,
+    max_ratio: float | None = None,
+    coarse: bool = True,
+    markers: bool = True,
+    model: str | None = None,
+) -> list[CompressedText]: ...
+def compress_history(
+    messages: str, model: str, call_type: str, trigger: int, target: int | None
+) -> str: ...
+def follow_up(reply: str, call_type: str, find: Callable[[str], str | None]) -> list[str]: ...
+def run_command(arguments: list[str]) -> int: ...
