@@ -6,14 +6,14 @@ Needs `pip install . litellm`. Each file is one message and the issue comes last
 """
 
 import argparse
-import gzip
-import json
 import os
+import runpy
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,7 @@ TARGET = 7_000
 ROUNDS = 5
 
 Messages = list[dict[str, str]]
+Judge = Callable[[str], bool]
 
 
 def files(document: dict[str, Any]) -> Messages:
@@ -48,16 +49,15 @@ def milliseconds(job: Callable[[], object]) -> float:
     return (time.perf_counter() - start) * 1000
 
 
-def row(name: str, compress: Callable[..., Any], cases: list[tuple[Messages, list[str]]]) -> str:
+def row(name: str, compress: Callable[..., Any], cases: list[tuple[Messages, Judge]]) -> str:
     def run(messages: Messages) -> Any:
         return compress(messages, MODEL, compression_trigger=TRIGGER)
 
     kept = lost = over = 0
-    for messages, fixed_lines in cases:
+    for messages, judge in cases:
         result = run(messages)
         contents = [message["content"] for message in result["messages"]]
-        shown = "\n".join(contents)
-        kept += all(line.strip() in shown for piece in fixed_lines for line in piece.splitlines())
+        kept += judge("\n".join(contents[:-1]))
         whole = {*contents, *result["cache"].values()}
         lost += sum(message["content"] not in whole for message in messages)
         sent = litellm.token_counter(MODEL, messages=result["messages"], tools=result["tools"])
@@ -75,11 +75,15 @@ def import_milliseconds() -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="a folder with swe.jsonl.gz")
-    with gzip.open(parser.parse_args().corpus / "swe.jsonl.gz", "rt", encoding="utf-8") as lines:
-        documents = [json.loads(line) for line in lines]
+    parser.add_argument("corpus", type=Path, help="a folder with swe.jsonl.gz and judge.py")
+    corpus = parser.parse_args().corpus
+    judge = runpy.run_path(str(corpus / "judge.py"))
+    documents = list(judge["documents"](corpus / "swe.jsonl.gz"))
     cases = [
-        (conversation(files(document), question["query"]), question["evidence"])
+        (
+            conversation(files(document), question["query"]),
+            partial(judge["kept"], question=question),
+        )
         for document in documents
         for question in document["questions"]
     ]
@@ -97,7 +101,9 @@ def main() -> None:
     long = conversation(long, documents[0]["questions"][0]["query"])
     for name, compress in [("Germane", germane.compress), ("LiteLLM", litellm.compress)]:
         times = [milliseconds(lambda c=compress: c(long, MODEL)) for _ in range(ROUNDS)]
-        print(f"{name}, {tokens:,} tokens in {len(long)} messages: {statistics.median(times):.0f} ms")
+        print(
+            f"{name}, {tokens:,} tokens in {len(long)} messages: {statistics.median(times):.0f} ms"
+        )
     print(f"import germane: {import_milliseconds():.1f} ms")
 
 

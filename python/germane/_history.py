@@ -58,7 +58,9 @@ def compress(
             _text("model", model),
             _text("call_type", call_type.value if isinstance(call_type, Enum) else call_type),
             _tokens("compression_trigger", compression_trigger),
-            None if compression_target is None else _tokens("compression_target", compression_target),
+            None
+            if compression_target is None
+            else _tokens("compression_target", compression_target),
         )
     )
     result["messages"] = [messages[m] if isinstance(m, int) else m for m in result["messages"]]

@@ -5,7 +5,7 @@ use germane_wire::history::{self, Entry, Settings};
 use germane_wire::{Surface, json};
 use pyo3::prelude::*;
 
-use crate::value_error;
+use crate::{threads, value_error};
 
 /// Compresses a JSON list of messages. In the result, an unchanged message is its index.
 #[pyfunction]
@@ -19,7 +19,7 @@ pub fn compress_history(
 ) -> PyResult<String> {
     let surface = surface(call_type)?;
     let settings = Settings::new(trigger, target, Tokenizer::for_model(model));
-    py.detach(|| {
+    threads::detach(py, || {
         let list =
             json::parse(messages).map_err(|error| value_error(format!("messages: {error}")))?;
         let result = history::compress(list.items(), surface, settings, Ranker::built_in());

@@ -1,8 +1,10 @@
 //! The native module behind the `germane` Python package.
 
+mod arguments;
 mod history;
 mod strings;
 mod text;
+mod threads;
 
 use pyo3::prelude::*;
 

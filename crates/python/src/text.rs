@@ -1,12 +1,11 @@
 //! `compress_text` and `compress_texts`.
 
-use germane::{Options, Target, Tokenizer};
-use pyo3::exceptions::PyTypeError;
+use germane::Options;
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{PyDict, PyString};
 use rayon::prelude::*;
 
-use crate::{strings, value_error};
+use crate::{arguments, strings, threads, value_error};
 
 /// The result of `compress_text`.
 #[pyclass(frozen, get_all, eq, module = "germane")]
@@ -57,56 +56,46 @@ impl CompressedText {
 /// `ratio` (times smaller) and `budget` (tokens) are never exceeded, markers included. With
 /// neither, the cut depends on the question, between `min_ratio` and `max_ratio`.
 #[pyfunction]
-#[pyo3(signature = (
-    text, query=None, *, ratio=None, budget=None, min_ratio=None, max_ratio=None, coarse=true,
-    markers=true, model=None
-))]
-#[expect(clippy::too_many_arguments, reason = "Python's keyword arguments")]
+#[pyo3(
+    signature = (text, query=None, **settings),
+    text_signature = "(text, query=None, *, ratio=None, budget=None, min_ratio=None, \
+        max_ratio=None, coarse=True, markers=True, model=None)"
+)]
 pub fn compress_text(
     py: Python,
-    text: &Bound<PyString>,
-    query: Option<&Bound<PyString>>,
-    ratio: Option<f64>,
-    budget: Option<i64>,
-    min_ratio: Option<f64>,
-    max_ratio: Option<f64>,
-    coarse: bool,
-    markers: bool,
-    model: Option<&str>,
+    text: &Bound<PyAny>,
+    query: Option<&Bound<PyAny>>,
+    settings: Option<&Bound<PyDict>>,
 ) -> PyResult<CompressedText> {
-    let options = options(target(ratio, budget, min_ratio, max_ratio)?, coarse, markers, model);
-    let (text, query) =
-        (strings::text(text)?, query.map(strings::text).transpose()?.unwrap_or_default());
-    py.detach(|| CompressedText::new(&text, &query, &options)).map_err(value_error)
+    let options = arguments::options(settings)?;
+    let text = arguments::string("text", text)?;
+    let query = query.map(|query| arguments::string("query", query)).transpose()?;
+    let text = strings::text(&text)?;
+    let query = query.as_ref().map(strings::text).transpose()?.unwrap_or_default();
+    threads::detach(py, || CompressedText::new(&text, &query, &options).map_err(value_error))
 }
 
 /// `compress_text` for many texts, on all cores.
 ///
 /// `query` is one query for all, or one for each text. A `budget` applies to each text.
 #[pyfunction]
-#[pyo3(signature = (
-    texts, query=None, *, ratio=None, budget=None, min_ratio=None, max_ratio=None, coarse=true,
-    markers=true, model=None
-))]
-#[expect(clippy::too_many_arguments, reason = "Python's keyword arguments")]
+#[pyo3(
+    signature = (texts, query=None, **settings),
+    text_signature = "(texts, query=None, *, ratio=None, budget=None, min_ratio=None, \
+        max_ratio=None, coarse=True, markers=True, model=None)"
+)]
 pub fn compress_texts(
     py: Python,
     texts: &Bound<PyAny>,
     query: Option<&Bound<PyAny>>,
-    ratio: Option<f64>,
-    budget: Option<i64>,
-    min_ratio: Option<f64>,
-    max_ratio: Option<f64>,
-    coarse: bool,
-    markers: bool,
-    model: Option<&str>,
+    settings: Option<&Bound<PyDict>>,
 ) -> PyResult<Vec<CompressedText>> {
-    let options = options(target(ratio, budget, min_ratio, max_ratio)?, coarse, markers, model);
-    let empty = PyString::new(py, "");
-    let texts = listed("texts", texts, None)?;
-    let queries = match query.unwrap_or(&empty).cast::<PyString>() {
-        Ok(query) => vec![query.clone(); texts.len()],
-        Err(_) => listed("query", query.unwrap_or(&empty), Some(&empty))?,
+    let options = arguments::options(settings)?;
+    let texts = arguments::list("texts", texts, arguments::string)?;
+    let queries = match query {
+        None => vec![PyString::new(py, ""); texts.len()],
+        Some(one) if one.is_instance_of::<PyString>() => vec![one.cast()?.clone(); texts.len()],
+        Some(each) => arguments::list("query", each, arguments::query)?,
     };
     if queries.len() != texts.len() {
         let (queries, texts) = (queries.len(), texts.len());
@@ -116,50 +105,12 @@ pub fn compress_texts(
     }
     let jobs = texts.iter().zip(&queries).map(|(t, q)| Ok((strings::text(t)?, strings::text(q)?)));
     let jobs = jobs.collect::<PyResult<Vec<_>>>()?;
-    let results: Vec<_> = py.detach(|| {
-        jobs.par_iter().map(|(text, query)| CompressedText::new(text, query, &options)).collect()
-    });
-    let named = |(at, result): (usize, Result<_, _>)| {
-        result.map_err(|error| value_error(format!("texts[{at}]: {error}")))
-    };
-    results.into_iter().enumerate().map(named).collect()
-}
-
-/// The strings of an iterable, with `for_none` in the place of each `None`.
-fn listed<'py>(
-    name: &str,
-    items: &Bound<'py, PyAny>,
-    for_none: Option<&Bound<'py, PyString>>,
-) -> PyResult<Vec<Bound<'py, PyString>>> {
-    let refuse = |what: String, expected: &str, found: &Bound<PyAny>| {
-        let found = found.get_type().name().map(|name| name.to_string()).unwrap_or_default();
-        PyTypeError::new_err(format!("{what} must be {expected}, not {found}"))
-    };
-    let iterator = items.try_iter().ok().filter(|_| !items.is_instance_of::<PyString>());
-    let iterator = iterator.ok_or_else(|| refuse(name.into(), "a list of strings", items))?;
-    let string = |(at, item): (usize, PyResult<Bound<'py, PyAny>>)| {
-        let item = item?;
-        let string = item.cast().ok().or(for_none.filter(|_| item.is_none()));
-        string.cloned().ok_or_else(|| refuse(format!("{name}[{at}]"), "a string", &item))
-    };
-    iterator.enumerate().map(string).collect()
-}
-
-fn target(
-    ratio: Option<f64>,
-    budget: Option<i64>,
-    min_ratio: Option<f64>,
-    max_ratio: Option<f64>,
-) -> PyResult<Target> {
-    let negative = |budget| {
-        value_error(format!("budget {budget} is out of range: expected a number of tokens"))
-    };
-    let budget =
-        budget.map(|budget| usize::try_from(budget).map_err(|_| negative(budget))).transpose()?;
-    Target::from_settings(ratio, budget, min_ratio, max_ratio).map_err(value_error)
-}
-
-fn options(target: Target, coarse: bool, markers: bool, model: Option<&str>) -> Options {
-    let tokenizer = model.map(Tokenizer::for_model).unwrap_or_default();
-    Options { target, coarse, markers, tokenizer }
+    threads::detach(py, || {
+        let results = jobs.par_iter().enumerate().map(|(at, (text, query))| {
+            let result = CompressedText::new(text, query, &options);
+            result.map_err(|error| value_error(format!("texts[{at}]: {error}")))
+        });
+        // Of several errors, always the first.
+        results.collect::<Vec<_>>().into_iter().collect()
+    })
 }

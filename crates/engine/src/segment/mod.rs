@@ -30,6 +30,9 @@ pub(crate) use tags::without_tags;
 /// A command's output of fewer bytes says too little about its style.
 const SHORTEST_STYLED_OUTPUT: usize = 512;
 
+/// The size of the segments of a text that is only white space.
+const BLANK_BYTES: usize = 128;
+
 /// How small the segments are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Grain {
@@ -43,6 +46,13 @@ pub(crate) enum Grain {
 
 pub(crate) fn outline(text: &str, grain: Grain) -> Outline {
     let mut builder = Builder::new(text, grain);
+    // Segmenters give white space to a neighbour, and here there is none.
+    if text.trim_ascii().is_empty() {
+        for start in (0..text.len()).step_by(BLANK_BYTES) {
+            builder.push(text.len().min(start + BLANK_BYTES), Kind::Line, Format::Prose);
+        }
+        return builder.finish();
+    }
     builder.skip_to(text.len() - text.trim_start_matches('\u{feff}').len());
     region(&mut builder, text.len());
     builder.finish()

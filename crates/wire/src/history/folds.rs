@@ -13,7 +13,7 @@ const CROWDED: f64 = 0.85;
 const UNFOLDED_SHARE: f64 = 0.4;
 /// The share of the room that is spent on keeping folds small enough to fetch.
 const SPLITTING_SHARE: f64 = 0.1;
-/// A smaller saving is not worth changing the shape of the conversation, unless it meets the target.
+/// A smaller saving is not worth changing the conversation's shape, unless it meets the target.
 const LEAST_SAVING: usize = 256;
 
 /// Messages that stay or go together, such as calls with their outputs.
@@ -44,7 +44,9 @@ pub(super) fn choose(inventory: &Inventory, chances: &[f32]) -> Vec<Range<usize>
         + Inventory::listing_tokens(&widest.name, inventory.settings);
     let mut units = units(inventory, ranges, chances, room, stub);
     let least = runs(&units).len() * stub;
-    if least + LEAST_SAVING > foldable && !(least <= room && room < foldable) {
+    let saving = foldable.saturating_sub(least);
+    let hopeless = least > room && saving < inventory.settings.target / 4;
+    if (saving < LEAST_SAVING || hopeless) && !(least <= room && room < foldable) {
         return Vec::new();
     }
 

@@ -17,7 +17,9 @@ const RECENCY_BONUS: f32 = 0.25;
 const LEAST_WORTH: f32 = 1e-18;
 
 pub(super) fn budget(inventory: &Inventory, mut chances: Vec<f32>) -> Draft {
+    // Other counters, LiteLLM's among them, find about a percent more in the same text.
     let (document, target) = (inventory.document, inventory.settings.target);
+    let target = target - target / 64;
     let repeats = repeats::defer_to_latest(document, &inventory.slots, &mut chances);
     let step = RECENCY_BONUS / chances.len() as f32;
     for (at, chance) in chances.iter_mut().enumerate() {
