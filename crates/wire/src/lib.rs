@@ -1,5 +1,7 @@
 //! Germane on the message formats of Chat Completions, Responses and Messages.
 
+pub mod excerpt;
+pub mod exempt;
 mod surface;
 
 pub use surface::Surface;
