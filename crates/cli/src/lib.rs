@@ -4,6 +4,7 @@ mod compress;
 mod eval;
 mod explain;
 mod input;
+mod serve;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -24,6 +25,7 @@ struct Arguments {
 enum Command {
     Compress(compress::Arguments),
     Eval(eval::Arguments),
+    Serve(serve::Arguments),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(germane completions bash)")]
     Completions {
@@ -62,6 +64,7 @@ fn execute(command: Command) -> Result<()> {
     match command {
         Command::Compress(arguments) => compress::run(&arguments),
         Command::Eval(arguments) => eval::run(&arguments),
+        Command::Serve(arguments) => serve::run(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "germane", &mut script);
