@@ -2,6 +2,7 @@
 
 pub mod excerpt;
 pub mod exempt;
+pub mod sse;
 mod surface;
 
 pub use surface::Surface;
