@@ -12,7 +12,7 @@ ANSWER = "Refunds take ten working days."
 
 def prose(sentences=200, answer=ANSWER):
     lines = [
-        f"The ferry to pier {n} leaves the north quay at dawn, and it returns before the tide turns."
+        f"The ferry to pier {n} leaves the north quay at dawn, and it returns before the tide."
         for n in range(sentences)
     ]
     lines[sentences * 2 // 3] = answer

@@ -163,11 +163,14 @@ def test_what_is_left_alone_comes_back_whole_with_the_reason(service, text, quer
     assert data["original_tokens"] == data["compressed_tokens"] > 0
 
 
+@pytest.mark.parametrize("ratio", [8, 80, 100, 120])
 @pytest.mark.parametrize("coarse", [True, False])
-def test_code_is_pruned_by_whole_lines_on_request(service, coarse):
-    options = {"compress_code": True, "coarse": coarse, "target_compression_ratio": 8}
-    kept = shortened(service, code(), "step_7", **options)["compressed_context"].splitlines()
-    assert "\ttotal = cart.sum(7, tax)" in kept
+def test_code_is_pruned_by_whole_lines_on_request(service, coarse, ratio):
+    options = {"compress_code": True, "coarse": coarse, "target_compression_ratio": ratio}
+    data = shortened(service, code(), "step_7", **options)
+    kept = data["compressed_context"].splitlines()
+    if ratio == 8:
+        assert "\ttotal = cart.sum(7, tax)" in kept and data["tokens_saved"] > 0
     for line in set(kept) - set(code().splitlines()):
         assert re.fullmatch(r"\[\d+ lines? omitted.*\]", line)
 
@@ -189,6 +192,7 @@ def test_only_tool_results_change_among_messages(service):
         *called("Read", {"file_path": "a.log"}, log(), "c2"),
         {"role": "user", "content": prose()},
     ]
+    messages[4]["tool_calls"][0]["function"]["arguments"] = {"file_path": "a.log"}
     messages[3]["rate"] = "RATE"
     body = json.dumps({"messages": messages}).replace('"RATE"', "1.10").encode()
     answer = service.post("/v1/compress", body)

@@ -103,7 +103,7 @@ def test_the_async_methods_agree_with_the_others(client):
 
 def test_each_mistake_raises_its_own_exception(service, client):
     with pytest.raises(exceptions.AuthenticationError):
-        CompressionClient(api_key="cmp_wrong", base_url=service.url).compress("text", "query")
+        CompressionClient(api_key="cmp_wrong", base_url=service.url).compress(log(400_000), "P7")
     with pytest.raises(exceptions.ValidationError, match="0 to 200") as invalid:
         client.compress("text", "query", target_compression_ratio=201)
     assert invalid.value.field == "target_compression_ratio"
@@ -147,13 +147,11 @@ def test_a_server_at_capacity_says_when_to_come_back(binary):
 
 def test_the_sdk_works_over_tls(binary, tmp_path):
     certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    subprocess.run(
+    command = (
         "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem"
-        " -subj /CN=germane -addext subjectAltName=IP:127.0.0.1".split(),
-        cwd=tmp_path,
-        check=True,
-        capture_output=True,
+        " -subj /CN=germane -addext subjectAltName=IP:127.0.0.1"
     )
+    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
     os.environ["SSL_CERT_FILE"] = str(certificate)
     with serve(binary, arguments=["--tls-cert", certificate, "--tls-key", key]) as service:
         assert service.url.startswith("https://")

@@ -11,6 +11,7 @@ use axum::http::HeaderMap;
 use axum::http::header::CONTENT_ENCODING;
 use futures_util::StreamExt;
 use serde::Deserialize;
+use tokio::time::timeout;
 
 use crate::app::App;
 use crate::config::Limits;
@@ -34,9 +35,9 @@ impl FromRequest<Arc<App>> for Payload {
     type Rejection = Error;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Error> {
-        let encoding = Encoding::of(request.headers());
+        let encoding = Encoding::of(request.headers())?;
         let sent = receive(request.into_body(), &app.buffers).await?;
-        let Some(encoding) = encoding? else { return Ok(Self(Bytes::from_owner(sent))) };
+        let Some(encoding) = encoding else { return Ok(Self(Bytes::from_owner(sent))) };
         // A tiny body may decode to a huge one, so it never runs inline.
         let weight = (sent.bytes.len() * USUAL_EXPANSION).max(SMALL_BYTES);
         let decoded = app.pool.run(weight, move |_| encoding.decode(&sent)).await?;
@@ -103,24 +104,15 @@ fn is_too_deep(json: &[u8]) -> bool {
 }
 
 async fn receive(body: Body, buffers: &Arc<Buffers>) -> Result<Buffer, Error> {
-    let limit = buffers.limits.request_bytes;
-    // A client that is still writing takes an early answer for a broken connection, so a refused
-    // body is read on and dropped, within reason.
-    let most_read = limit.saturating_mul(4).max(Limits::default().request_bytes);
     let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-    if announced > most_read {
-        return Err(Error::TooLarge { limit });
+    let mut buffer = Buffer::new(buffers, announced)?;
+    let mut chunks = body.into_data_stream();
+    while let Some(chunk) =
+        timeout(LONGEST_STALL, chunks.next()).await.map_err(|_| Error::BodyStalled)?
+    {
+        buffer.push(&chunk.map_err(|error| Error::UnreadableBody(error.to_string()))?)?;
     }
-    let mut buffer = Buffer::new(buffers, announced);
-    let (mut chunks, mut read) = (body.into_data_stream(), 0);
-    while read <= most_read {
-        let next = tokio::time::timeout(LONGEST_STALL, chunks.next()).await;
-        let Some(chunk) = next.map_err(|_| Error::BodyStalled)? else { break };
-        let chunk = chunk.map_err(|error| Error::UnreadableBody(error.to_string()))?;
-        read += chunk.len();
-        buffer = buffer.and_then(|mut buffer| buffer.push(&chunk).map(|()| buffer));
-    }
-    buffer
+    Ok(buffer)
 }
 
 #[derive(Clone, Copy)]

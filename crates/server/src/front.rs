@@ -9,12 +9,13 @@ use axum::response::{IntoResponse, Response};
 
 use crate::app::App;
 use crate::error::Error;
-use crate::local;
+use crate::{linger, local};
 
 /// By convention, the status of a request whose caller left before the answer.
 const CALLER_LEFT: u16 = 499;
 
 pub async fn handle(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+    let request = request.map(linger::wrap);
     let route = request.extensions().get::<MatchedPath>().cloned();
     let mut record =
         Record { app: &app, route, start: Instant::now(), status: CALLER_LEFT, code: None };

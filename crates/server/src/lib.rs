@@ -24,6 +24,7 @@ mod compress;
 pub mod config;
 mod error;
 mod front;
+mod linger;
 mod local;
 mod metrics;
 mod pool;

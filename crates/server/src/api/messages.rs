@@ -9,7 +9,7 @@ use axum::response::Response;
 use germane::{Query, Tokenizer};
 use germane_wire::excerpt::Hash;
 use germane_wire::exempt::Call;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
@@ -82,8 +82,14 @@ struct ToolCall {
 #[derive(Deserialize)]
 struct Function {
     name: String,
-    #[serde(default, alias = "input")]
+    #[serde(default, alias = "input", deserialize_with = "as_text")]
     arguments: String,
+}
+
+/// Some clients send arguments as an object, not as a string that holds one.
+fn as_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let json = <&RawValue>::deserialize(deserializer)?.get();
+    Ok(serde_json::from_str(json).unwrap_or_else(|_| json.to_owned()))
 }
 
 /// One string of a message's content.
@@ -130,6 +136,7 @@ fn respond(app: &App, caller: Caller, body: &[u8], job: &Job) -> Result<Response
         sources.iter().map(|it| serde_json::from_str(it.get()).unwrap_or_default()).collect();
     let passages = passages(&messages);
     let (results, others): (Vec<_>, Vec<_>) = passages.iter().partition(|it| it.origin.is_some());
+    check_count("messages", results.len(), 0)?;
     let other_tokens: usize = job.map(&others, |it| Ok(tokenizer.count(&it.text)))?.iter().sum();
     let outcomes = job.map(&results, |passage| {
         let origin = passage.origin.unwrap_or_default();
