@@ -5,6 +5,7 @@ mod eval;
 mod explain;
 mod history;
 mod input;
+mod serve;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -26,6 +27,7 @@ enum Command {
     Compress(compress::Arguments),
     History(history::Arguments),
     Eval(eval::Arguments),
+    Serve(serve::Arguments),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(germane completions bash)")]
     Completions {
@@ -65,6 +67,7 @@ fn execute(command: Command) -> Result<()> {
         Command::Compress(arguments) => compress::run(&arguments),
         Command::History(arguments) => history::run(&arguments),
         Command::Eval(arguments) => eval::run(&arguments),
+        Command::Serve(arguments) => serve::run(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "germane", &mut script);
