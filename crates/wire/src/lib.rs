@@ -1,12 +1,19 @@
 //! Germane on the message formats of Chat Completions, Responses and Messages.
 
+pub mod carrier;
 pub mod conversation;
 pub mod excerpt;
 pub mod exempt;
 pub mod history;
 pub mod json;
+pub mod reasoning;
+pub mod relay;
+pub mod request;
+pub mod retrieval;
 pub mod sse;
 mod surface;
 pub mod turn;
+mod usage;
 
 pub use surface::Surface;
+pub use usage::Usage;

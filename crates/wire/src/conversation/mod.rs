@@ -5,6 +5,7 @@ mod request;
 
 use std::borrow::Cow;
 
+pub(crate) use read::{call_arguments, call_name};
 pub use request::substance;
 
 use crate::json::Node;
@@ -52,6 +53,8 @@ pub struct Message<'a> {
 pub struct Text<'a> {
     /// The JSON string.
     pub node: &'a Node<'a>,
+    /// The list of parts that holds it, with its index there.
+    pub place: Option<(&'a Node<'a>, usize)>,
     /// Which of the message's outputs it belongs to, if any.
     pub output: Option<usize>,
     /// Whether citations or a program depend on its exact content.
@@ -87,25 +90,34 @@ impl<'a> Text<'a> {
     pub fn read(&self) -> Cow<'a, str> {
         self.node.text().unwrap_or_default()
     }
+
+    /// Whether `next` is the very next part of the same list.
+    pub fn is_followed_by(&self, next: &Self) -> bool {
+        self.place
+            .zip(next.place)
+            .is_some_and(|((list, at), (other, next))| std::ptr::eq(list, other) && at + 1 == next)
+    }
 }
 
 impl<'a> Call<'a> {
-    /// The arguments as text: a string's content, or else their JSON as it was sent.
+    /// The arguments as text. Those that came as an object are spelled anew, so that a client's
+    /// layout changes nothing.
     pub fn arguments(&self) -> Cow<'a, str> {
-        self.arguments.map(|node| node.text().unwrap_or(node.raw().into())).unwrap_or_default()
+        self.arguments
+            .map(|node| node.text().unwrap_or_else(|| spaced(node).into()))
+            .unwrap_or_default()
     }
 
-    /// `name: arguments`, or one of them if the other is empty.
-    ///
-    /// Arguments that came as an object are spelled anew, so that a client's layout changes nothing.
+    /// The call as a query.
     pub fn query(&self) -> String {
-        let arguments = match self.arguments {
-            Some(node) if !node.is_string() => spaced(node).into(),
-            _ => self.arguments(),
-        };
-        let halves = [self.name.trim(), arguments.trim()];
-        halves.into_iter().filter(|half| !half.is_empty()).collect::<Vec<_>>().join(": ")
+        call_query(&self.name, &self.arguments())
     }
+}
+
+/// `name: arguments`, or one of them if the other is empty.
+pub fn call_query(name: &str, arguments: &str) -> String {
+    let halves = [name.trim(), arguments.trim()];
+    halves.into_iter().filter(|half| !half.is_empty()).collect::<Vec<_>>().join(": ")
 }
 
 impl<'a> Message<'a> {

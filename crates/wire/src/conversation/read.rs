@@ -84,9 +84,17 @@ impl<'a> Reader<'a> {
 
     fn content(&mut self, content: Option<&'a Node<'a>>, output: Option<usize>, exact: bool) {
         match content {
-            Some(node) if node.is_string() => self.message.texts.push(Text { node, output, exact }),
+            Some(node) if node.is_string() => {
+                self.message.texts.push(Text { node, place: None, output, exact })
+            }
             Some(node) if node.is_array() => {
-                node.items().iter().for_each(|part| self.part(part, output, exact));
+                for (at, part) in node.items().iter().enumerate() {
+                    let first = self.message.texts.len();
+                    self.part(part, output, exact);
+                    for text in &mut self.message.texts[first..] {
+                        text.place.get_or_insert((node, at));
+                    }
+                }
             }
             other => self.message.attachments.extend(other),
         }
@@ -113,9 +121,7 @@ impl<'a> Reader<'a> {
     }
 
     fn call(&mut self, id: Cow<'a, str>, node: &'a Node<'a>) {
-        let name = node.get("name").or(node.get("type")).and_then(Node::text).unwrap_or_default();
-        let arguments =
-            ["arguments", "input", "action", "operation"].into_iter().find_map(|key| node.get(key));
+        let (name, arguments) = (call_name(node), call_arguments(node));
         let (by_program, message) = (by_program(node), self.index);
         self.message.calls.push(Call { id, name, arguments, by_program, message });
     }
@@ -124,6 +130,16 @@ impl<'a> Reader<'a> {
         self.message.outputs.push(Output { id, call: None });
         Some(self.message.outputs.len() - 1)
     }
+}
+
+/// A tool of the provider's own design, such as a shell, goes by the type of its call.
+pub(crate) fn call_name<'a>(call: &Node<'a>) -> Cow<'a, str> {
+    let built_in = call.get("type").filter(|kind| kind.raw().ends_with("_call\""));
+    call.get("name").or(built_in).and_then(Node::text).unwrap_or_default()
+}
+
+pub(crate) fn call_arguments<'n, 'a>(call: &'n Node<'a>) -> Option<&'n Node<'a>> {
+    ["arguments", "input", "action", "operation"].into_iter().find_map(|key| call.get(key))
 }
 
 fn by_program(node: &Node) -> bool {

@@ -9,9 +9,9 @@ use super::inventory::{Inventory, Slot};
 use super::size::{PER_CONVERSATION, PER_MESSAGE};
 use super::stub::{self, Stub};
 use super::{Compacted, Entry, Stored};
-use crate::Surface;
 use crate::conversation::{Message, Role};
 use crate::json::{Node, Patch, quote};
+use crate::{Surface, reasoning};
 
 /// A conversation as one selection would leave it.
 pub(super) struct Draft {
@@ -60,7 +60,7 @@ impl Draft {
                 let key = keys.issue(&stub.name);
                 let stub = stub.text(&key);
                 tokens += count(&stub) * texts.len();
-                if is_one_stub(&inventory.messages[index], &texts) {
+                if is_one_stub(inventory, &inventory.messages[index], &texts) {
                     tokens -= count(&stub) * (texts.len() - 1);
                 }
                 cuts.push(Cut { messages: index..index + 1, key, stub, texts: Some(texts) });
@@ -101,12 +101,14 @@ impl Draft {
                     continue;
                 }
                 Some(Cut { key, stub, texts: Some(texts), .. }) => {
-                    replace_texts(&mut patch, message, &texts, &stub);
+                    replace_texts(inventory, &mut patch, message, &texts, &stub);
                     cache.push(Stored { key, json: joined_texts(message) });
                 }
                 None => {}
             }
-            if inventory.surface == Surface::Responses || drop_reasoning(&mut patch, message) {
+            // A signature covers the tools and all earlier content, so none outlives a compression.
+            let surface = inventory.surface;
+            if surface == Surface::Responses || reasoning::remove(&mut patch, surface, message) {
                 messages.push(match patch.apply() {
                     Cow::Borrowed(json) => Entry::Same(index, json),
                     Cow::Owned(json) => Entry::New(json),
@@ -150,14 +152,23 @@ fn remainder(
 }
 
 /// Whether a message is a list of plain texts of which nothing stays. Its content is then a string.
-fn is_one_stub(message: &Message, texts: &[(usize, String)]) -> bool {
+fn is_one_stub(inventory: &Inventory, message: &Message, texts: &[(usize, String)]) -> bool {
     let parts = message.node.list("content");
     let plain = |part: &Node| part.fields().len() == 2 && part.string("type") == "text";
-    parts.len() == texts.len() && parts.iter().all(plain) && texts.iter().all(|(_, t)| t.is_empty())
+    inventory.settings.heeds_breakpoints
+        && parts.len() == texts.len()
+        && parts.iter().all(plain)
+        && texts.iter().all(|(_, t)| t.is_empty())
 }
 
-fn replace_texts(patch: &mut Patch, message: &Message, texts: &[(usize, String)], stub: &str) {
-    match message.node.get("content").filter(|_| is_one_stub(message, texts)) {
+fn replace_texts(
+    inventory: &Inventory,
+    patch: &mut Patch,
+    message: &Message,
+    texts: &[(usize, String)],
+    stub: &str,
+) {
+    match message.node.get("content").filter(|_| is_one_stub(inventory, message, texts)) {
         Some(content) => patch.replace(content, quote(stub)),
         None => {
             for (text, kept) in texts {
@@ -167,29 +178,12 @@ fn replace_texts(patch: &mut Patch, message: &Message, texts: &[(usize, String)]
     }
 }
 
-/// A signature covers the tools and all earlier content, so none outlives a compression.
-/// Returns whether anything is left of the message.
-fn drop_reasoning(patch: &mut Patch, message: &Message) -> bool {
-    if message.reasoning.is_empty() {
-        return true;
-    }
-    patch.set_fields(message.node, &[("thinking_blocks", None)]);
-    if let Some(content) = message.node.get("content").filter(|content| content.is_array()) {
-        patch.edit_members(
-            content,
-            |part| !message.reasoning.iter().any(|r| std::ptr::eq(*r, part)),
-            &[],
-        );
-    }
-    !(message.texts.is_empty() && message.calls.is_empty() && message.attachments.is_empty())
-}
-
 /// A message's texts, joined by a space, as one JSON string.
 fn joined_texts<'a>(message: &Message<'a>) -> Cow<'a, str> {
     match &message.texts[..] {
         [text] => text.node.raw().into(),
         texts => {
-            let insides: Vec<&str> = texts.iter().map(|text| inside(text.node.raw())).collect();
+            let insides: Vec<&str> = texts.iter().map(|text| text.node.escaped()).collect();
             format!("\"{}\"", insides.join(" ")).into()
         }
     }

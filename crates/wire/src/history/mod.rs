@@ -37,12 +37,15 @@ pub struct Settings {
     pub target: usize,
     /// The vocabulary that both refer to.
     pub tokenizer: Tokenizer,
+    /// Leave a prefix that has a cache breakpoint whole. When false, breakpoints change nothing.
+    pub heeds_breakpoints: bool,
 }
 
 impl Settings {
     /// With no target, it is 70% of the trigger.
     pub fn new(trigger: usize, target: Option<usize>, tokenizer: Tokenizer) -> Self {
-        Self { trigger, target: target.unwrap_or(trigger.saturating_mul(7) / 10), tokenizer }
+        let target = target.unwrap_or(trigger.saturating_mul(7) / 10);
+        Self { trigger, target, tokenizer, heeds_breakpoints: true }
     }
 }
 

@@ -44,7 +44,8 @@ pub(super) fn messages(messages: &[Message], task: Option<&Task>, settings: Sett
     let reply = reply.zip(assistant).and_then(|(reply, last)| {
         messages[reply..last].iter().all(|m| m.role == Role::Assistant).then_some(reply)
     });
-    let cached = cached_prefix(messages, user, assistant);
+    let cached =
+        if settings.heeds_breakpoints { cached_prefix(messages, user, assistant) } else { 0 };
     let task = task.map(|task| task.message).filter(|&task| {
         Some(task) != user
             && size::tokens(&messages[task], settings.tokenizer) as f64

@@ -76,6 +76,11 @@ impl<'a> Node<'a> {
         self.is_string().then(|| unquote(self.raw))
     }
 
+    /// What stands between the quotes of a string. Any other value gives an empty text.
+    pub fn escaped(&self) -> &'a str {
+        if self.is_string() { &self.raw[1..self.raw.len() - 1] } else { "" }
+    }
+
     /// The text of a field that is a string, or else an empty text.
     pub fn string(&self, name: &str) -> Cow<'a, str> {
         self.get(name).and_then(Self::text).unwrap_or_default()

@@ -75,10 +75,7 @@ impl<'a> Parser<'a> {
     }
 
     fn string(&mut self) -> Result<&'a str, ParseError> {
-        let rest = &self.text.as_bytes()[self.at + 1..];
-        let escapes =
-            |quote: usize| rest[..quote].iter().rev().take_while(|&&b| b == b'\\').count();
-        let Some(quote) = memchr::memchr_iter(b'"', rest).find(|&at| escapes(at) % 2 == 0) else {
+        let Some(quote) = closing_quote(&self.text.as_bytes()[self.at + 1..]) else {
             return self.fail("a string that ends");
         };
         let string = &self.text[self.at..self.at + quote + 2];
@@ -114,5 +111,28 @@ impl<'a> Parser<'a> {
 
     fn fail<T>(&self, expected: &'static str) -> Result<T, ParseError> {
         Err(ParseError::Syntax { offset: self.at, expected })
+    }
+}
+
+/// The first quote that no backslash escapes.
+fn closing_quote(bytes: &[u8]) -> Option<usize> {
+    const BLOCK: usize = 64;
+    let mut from = 0;
+    loop {
+        let quote = from + memchr::memchr(b'"', &bytes[from..])?;
+        if bytes[..quote].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0 {
+            return Some(quote);
+        }
+        from = quote + 1;
+        // JSON inside a string has a quote every few bytes. This form of the test is vectorised.
+        while let Some(window) = bytes[from - 2..].first_chunk::<{ BLOCK + 2 }>() {
+            let may_close = |at: usize| {
+                (window[at + 2] == b'"') & ((window[at + 1] != b'\\') | (window[at] == b'\\'))
+            };
+            if (0..BLOCK).fold(false, |found, at| found | may_close(at)) {
+                break;
+            }
+            from += BLOCK;
+        }
     }
 }

@@ -3,6 +3,7 @@
 pub(crate) mod chat;
 
 use crate::Surface;
+use crate::conversation::{call_arguments, call_name};
 use crate::json::{self, Node, quote};
 
 /// A piece of a reply: a content block, an output item, or one field of a Chat message.
@@ -31,7 +32,7 @@ pub enum Kind {
 }
 
 /// A call in a reply.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct ToolCall {
     /// The id that its output must repeat. Empty for a legacy function call.
     pub id: String,
@@ -76,10 +77,10 @@ impl Kind {
     }
 
     fn call(id: String, call: &Node) -> Self {
-        let arguments = call.get("arguments").or(call.get("input"));
+        let arguments = call_arguments(call);
         let arguments = arguments.map(|node| node.text().unwrap_or(node.raw().into()));
         let arguments = arguments.unwrap_or_default().into();
-        Self::Call(ToolCall { id, name: call.string("name").into(), arguments })
+        Self::Call(ToolCall { id, name: call_name(call).into(), arguments })
     }
 }
 
