@@ -5,6 +5,7 @@ pub mod history;
 pub mod json;
 pub mod sse;
 mod surface;
+pub mod translate;
 pub mod turn;
 
 pub use surface::Surface;
