@@ -23,8 +23,12 @@ class Messages(Exchange):
         messages_rules.check(self.body, self.request.headers, self.model, counting=counting)
         self._check_signatures()
 
+    def _loaded_tools(self):
+        """A deferred tool enters the prompt where it is referred to, and not at its head."""
+        return [tool for tool in self.body.get("tools") or [] if not tool.get("defer_loading")]
+
     def _check_signatures(self):
-        tools = [_bare(t) for t in self.body.get("tools") or [] if not t.get("defer_loading")]
+        tools = [_bare(tool) for tool in self._loaded_tools()]
         system = [_bare(block) for block in as_blocks(self.body.get("system"))]
         self._history = History("messages", [tools, system])
         for at, message in enumerate(self.body["messages"]):
@@ -59,7 +63,7 @@ class Messages(Exchange):
     def segments(self):
         body = self.body
         settings = [body.get("tool_choice"), body.get("thinking"), body.get("output_config")]
-        preamble = [*(body.get("tools") or []), *as_blocks(body.get("system"))]
+        preamble = [*self._loaded_tools(), *as_blocks(body.get("system"))]
         segments = [Segment(_bare(block), _lifetime(block)) for block in preamble]
         segments += [
             Segment(_bare(block), _lifetime(block), [message["role"], settings])
