@@ -1,5 +1,8 @@
 //! What OpenAI's two APIs spell alike.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
+
 use super::error::Refusal;
 use super::failure::Failure;
 use super::fields::{self, Read};
@@ -97,7 +100,7 @@ pub fn read_breakpoint<'a>(holder: &Node<'a>) -> Option<&'a str> {
 
 /// A tool's result. A breakpoint within it moves onto it, where Anthropic wants it.
 pub fn read_result<'a>(
-    call_id: std::borrow::Cow<'a, str>,
+    call_id: Cow<'a, str>,
     content: Option<&'a Node<'a>>,
 ) -> Read<'a, Block<'a>> {
     let mut content = read_content(content, Role::User)?;
@@ -142,7 +145,7 @@ pub fn read_tool_choice<'a>(choice: Option<&'a Node<'a>>, request: &mut Request<
         "" | "function" | "custom" => ToolChoice::Named(name(node)?),
         "allowed_tools" => {
             let allowed = fields::list(flat(node), "tools")?.iter().map(name);
-            let allowed: std::collections::HashSet<_> = allowed.collect::<Read<_>>()?;
+            let allowed: HashSet<_> = allowed.collect::<Read<_>>()?;
             request.tools.retain(|tool| allowed.contains(&tool.name));
             mode(fields::required(flat(node), "mode")?)?
         }
