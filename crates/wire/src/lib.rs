@@ -12,6 +12,7 @@ pub mod request;
 pub mod retrieval;
 pub mod sse;
 mod surface;
+pub mod translate;
 pub mod turn;
 mod usage;
 
