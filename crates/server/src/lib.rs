@@ -16,6 +16,7 @@
 //! A request passes `front`, is identified as a `Caller`, has its body read as a `Payload`, and
 //! does its heavy work as a job of the `Pool`. Any failure is an `Error`, which `front` renders.
 
+mod allocator;
 mod api;
 mod app;
 mod body;

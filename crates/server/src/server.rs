@@ -13,6 +13,7 @@ use germane::Target;
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
+use crate::allocator;
 use crate::app::App;
 use crate::config::Config;
 
@@ -109,6 +110,7 @@ impl Server {
     /// Returns once requests are answered at full speed.
     pub async fn start(config: Config, listen: &Listen) -> Result<Self, StartError> {
         let wanted = listen.address(&config)?;
+        allocator::return_large_blocks();
         let warming = tokio::task::spawn_blocking(warm_up);
         let certificate = listen.certificate().await?;
         let app = Arc::new(App::new(config)?);

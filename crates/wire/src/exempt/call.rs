@@ -14,6 +14,7 @@ const PATH_KEY_ENDINGS: &[&str] = &["path", "paths", "file", "files", "filename"
 
 // Words of tool names.
 const READ_WORDS: &[&str] = &["read", "open", "view", "cat"];
+const COMPRESSORS: &[&str] = &["germane", "compresr", "headroom", "litellm"];
 const SHELL_WORDS: &[&str] = &["shell", "bash", "sh", "exec", "terminal", "powershell"];
 const INSTRUCTION_WORDS: &[&str] = &["skill", "skills", "instructions", "guidelines", "playbook"];
 /// Tools that take a path without showing the file.
@@ -73,7 +74,9 @@ impl<'a> Call<'a> {
         let arguments = Arguments::read(self.arguments);
         // A knowledge base may call its search `retrieve`, but it takes no handle.
         if words.last().is_some_and(|word| word == "retrieve")
-            && (arguments.has(HANDLE_KEYS) || !arguments.has(SEARCH_KEYS))
+            && (arguments.has(HANDLE_KEYS)
+                || has_any(&words, COMPRESSORS)
+                || (arguments.0.is_empty() && words[0] == "mcp"))
         {
             return Some(Purpose::Retrieve);
         }

@@ -68,6 +68,7 @@ fn other_calls_are_compressed() {
         r#"list_files: {"path": "docs"}"#,
         r#"run_tests: {"file": "test_cart.py"}"#,
         r#"retrieve: {"query": "ferry times"}"#,
+        "kb_retrieve",
         "Instructions: which ferry do they name?",
         "When does the ferry leave?",
     ] {
