@@ -1,10 +1,12 @@
 //! The `germane` command, as a library so that the Python package can offer it too.
 
+mod child;
 mod compress;
 mod eval;
 mod explain;
 mod history;
 mod input;
+mod run;
 mod serve;
 
 use std::ffi::OsString;
@@ -28,6 +30,7 @@ enum Command {
     History(history::Arguments),
     Eval(eval::Arguments),
     Serve(serve::Arguments),
+    Run(run::Arguments),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(germane completions bash)")]
     Completions {
@@ -45,8 +48,8 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             return usage.exit_code() as u8;
         }
     };
-    match execute(command).and_then(|()| Ok(io::stdout().flush()?)) {
-        Ok(()) => 0,
+    match execute(command).and_then(|code| Ok(io::stdout().flush().map(|()| code)?)) {
+        Ok(code) => code,
         // The reader has what it wanted, as in `germane compress big.log | head`.
         Err(error)
             if error
@@ -62,8 +65,9 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     }
 }
 
-fn execute(command: Command) -> Result<()> {
-    match command {
+fn execute(command: Command) -> Result<u8> {
+    let done = match command {
+        Command::Run(arguments) => return run::run(&arguments),
         Command::Compress(arguments) => compress::run(&arguments),
         Command::History(arguments) => history::run(&arguments),
         Command::Eval(arguments) => eval::run(&arguments),
@@ -73,7 +77,8 @@ fn execute(command: Command) -> Result<()> {
             clap_complete::generate(shell, &mut Arguments::command(), "germane", &mut script);
             Ok(io::stdout().write_all(&script)?)
         }
-    }
+    };
+    done.map(|()| 0)
 }
 
 /// Prints a value as one line of JSON.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum, ValueHint};
-use germane_server::config::Config;
+use germane_server::config::{Config, Upstreams, Url, check_address};
 use germane_server::{Listen, Server, Tls};
 use tracing::Level;
 
@@ -15,10 +15,11 @@ Examples:
   germane serve --config config.yaml --check
   GERMANE_MASTER_KEY=cmp_... germane serve --host 0.0.0.0 --tls-cert cert.pem --tls-key key.pem";
 
-/// Run the compression service
+/// Run the gateway and the compression service
 ///
-/// The Compresr SDK and LiteLLM's compresr and headroom guardrails can use it by changing their
-/// base URL. The URL is printed once it is ready; logs go to standard error.
+/// OpenAI's and Anthropic's clients, the Compresr SDK and LiteLLM's compresr and headroom guardrails
+/// can use it by changing their base URL. The URL is printed once it is ready; logs go to standard
+/// error.
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
@@ -37,6 +38,8 @@ pub struct Arguments {
     /// The certificate's PEM private key
     #[arg(long, value_name = "FILE", requires = "tls_cert", value_hint = ValueHint::FilePath)]
     tls_key: Option<PathBuf>,
+    #[command(flatten)]
+    upstreams: UpstreamFlags,
     /// The least severe events to log
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     log_level: LogLevel,
@@ -45,8 +48,36 @@ pub struct Arguments {
     check: bool,
 }
 
+/// The gateway's settings that `serve` and `run` share.
+#[derive(Args)]
+pub struct UpstreamFlags {
+    /// Pass Chat and Responses requests through to this URL, which includes /v1 [default: OpenAI]
+    #[arg(long, value_name = "URL", value_parser = address)]
+    openai_url: Option<Url>,
+    /// Pass Messages requests through to this URL [default: Anthropic]
+    #[arg(long, value_name = "URL", value_parser = address)]
+    anthropic_url: Option<Url>,
+    /// Only measure what would be saved, and forward every request unchanged
+    #[arg(long)]
+    shadow: bool,
+}
+
+impl UpstreamFlags {
+    pub fn apply(&self, config: &mut Config) {
+        config.upstreams =
+            Upstreams { openai: self.openai_url.clone(), anthropic: self.anthropic_url.clone() };
+        if self.shadow {
+            config.only_measure();
+        }
+    }
+}
+
+pub fn address(url: &str) -> Result<Url> {
+    check_address(url).map_err(anyhow::Error::msg)
+}
+
 #[derive(Clone, Copy, ValueEnum)]
-enum LogLevel {
+pub enum LogLevel {
     Error,
     Warn,
     Info,
@@ -55,7 +86,8 @@ enum LogLevel {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     start_logging(arguments.log_level);
-    let config = load(arguments.config.as_deref())?;
+    let mut config = load(arguments.config.as_deref())?;
+    arguments.upstreams.apply(&mut config);
     let tls = arguments.tls_cert.clone().zip(arguments.tls_key.clone());
     let listen = Listen {
         host: arguments.host.clone(),
@@ -81,7 +113,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 /// Reads the config, and logs each setting that it ignores.
-fn load(path: Option<&Path>) -> Result<Config> {
+pub fn load(path: Option<&Path>) -> Result<Config> {
     let name = || path.map_or("the environment".into(), |path| path.display().to_string());
     let yaml = path.map(std::fs::read).transpose();
     let yaml = yaml.with_context(|| format!("cannot read {}", name()))?.unwrap_or_default();
@@ -94,7 +126,7 @@ fn load(path: Option<&Path>) -> Result<Config> {
 }
 
 /// Logs as text to a terminal, and as one JSON object a line to anything else.
-fn start_logging(level: LogLevel) {
+pub fn start_logging(level: LogLevel) {
     let level = match level {
         LogLevel::Error => Level::ERROR,
         LogLevel::Warn => Level::WARN,

@@ -13,6 +13,7 @@ use crate::body::Buffers;
 use crate::caller::KeyHash;
 use crate::config::Config;
 use crate::error::Error;
+use crate::gateway::{self, Gateway};
 use crate::metrics::Metrics;
 use crate::pool::Pool;
 use crate::store::Store;
@@ -25,6 +26,7 @@ pub struct App {
     pub pool: Pool,
     pub store: Store,
     pub metrics: Metrics,
+    pub gateway: Gateway,
 }
 
 #[derive(OpenApi)]
@@ -43,6 +45,7 @@ impl App {
             pool: Pool::new(cores, &config.limits)?,
             store: Store::new(&config.limits),
             metrics: Metrics::new(),
+            gateway: Gateway::new(&config),
             config,
         })
     }
@@ -57,6 +60,7 @@ impl App {
             ("bearer", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer))),
         ]);
         router
+            .merge(gateway::routes())
             .route("/openapi.json", get(Json(description)))
             .fallback(async || Error::NoRoute)
             .method_not_allowed_fallback(async || Error::WrongMethod)

@@ -9,6 +9,7 @@ use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{FromRequest, Request};
 use axum::http::HeaderMap;
 use axum::http::header::CONTENT_ENCODING;
+use bytestring::ByteString;
 use futures_util::StreamExt;
 use serde::Deserialize;
 use tokio::time::timeout;
@@ -30,6 +31,15 @@ const LONGEST_MESSAGE: usize = 200;
 
 /// A whole request body, decoded. It counts against the memory limit until its last clone is gone.
 pub struct Payload(pub Bytes);
+
+impl Payload {
+    /// The body as text, without a byte-order mark.
+    pub fn text(self) -> Result<ByteString, Error> {
+        let text = ByteString::try_from(self.0)
+            .map_err(|error| Error::MalformedJson(error.to_string()))?;
+        Ok(text.slice_ref(text.trim_start_matches('\u{feff}')))
+    }
+}
 
 impl FromRequest<Arc<App>> for Payload {
     type Rejection = Error;

@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use axum::extract::FromRequestParts;
-use axum::http::HeaderMap;
-use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, HeaderValue};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use crate::app::App;
 use crate::error::Error;
+
+/// The last leaves the other two free for a provider's key.
+const KEY_HEADERS: [&str; 3] = ["authorization", "x-api-key", "x-litellm-api-key"];
 
 /// The SHA-256 of a key. It stands for the key wherever data is kept apart by caller.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -23,10 +25,19 @@ impl KeyHash {
 }
 
 /// An authenticated caller. A route is protected by taking one as an argument.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Caller {
     /// With no master key, this is whatever key was sent, so that callers still stay apart.
     pub key: KeyHash,
+    /// Whether that key is one of ours, and not a provider's.
+    checked: bool,
+}
+
+impl Caller {
+    /// Whether a key is the one that let this caller in, which must never go upstream.
+    pub fn is_gateway_key(&self, key: &[u8]) -> bool {
+        self.checked && KeyHash::of(key) == self.key
+    }
 }
 
 impl FromRequestParts<Arc<App>> for Caller {
@@ -41,16 +52,20 @@ impl FromRequestParts<Arc<App>> for Caller {
                 keys.find(|key| key.0.ct_eq(&master.0).into()).ok_or(Error::WrongKey)?
             }
         };
-        Ok(Self { key })
+        Ok(Self { key, checked: app.master_key.is_some() })
     }
 }
 
 /// A client may fill both headers, one of them with a key for another service.
 fn presented_keys(headers: &HeaderMap) -> impl Iterator<Item = &[u8]> {
-    let bearer = headers.get(AUTHORIZATION).and_then(|value| {
-        let (scheme, key) = value.as_bytes().split_at_checked("bearer ".len())?;
-        scheme.eq_ignore_ascii_case(b"bearer ").then_some(key.trim_ascii())
-    });
-    let api_key = headers.get("x-api-key").map(|value| value.as_bytes());
-    bearer.into_iter().chain(api_key).filter(|key| !key.is_empty())
+    let values = KEY_HEADERS.into_iter().filter_map(|name| headers.get(name));
+    values.map(bare_key).filter(|key| !key.is_empty())
+}
+
+/// A header's key, without the `Bearer` that may stand before it.
+pub fn bare_key(value: &HeaderValue) -> &[u8] {
+    match value.as_bytes().split_at_checked("bearer ".len()) {
+        Some((scheme, key)) if scheme.eq_ignore_ascii_case(b"bearer ") => key.trim_ascii(),
+        _ => value.as_bytes(),
+    }
 }

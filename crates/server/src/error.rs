@@ -6,8 +6,9 @@ use axum::Json;
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use germane_wire::excerpt;
+use germane_wire::{Surface, excerpt, request, translate};
 use serde::Serialize;
+use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use crate::body::MAX_NESTING;
@@ -62,6 +63,29 @@ pub enum Error {
          germane_settings.compression_timeout"
     )]
     Deadline(Duration),
+    #[error("{message}")]
+    BadRequest { message: String, field: Option<String> },
+    #[error("no model is named {0:?}: /v1/models lists the names")]
+    UnknownAlias(String),
+    #[error("no guardrail is named {0:?}")]
+    UnknownGuardrail(String),
+    #[error("this key has no response with that id")]
+    NoResponse,
+    #[error("there is no key for the provider: send your own, or list the model in model_list")]
+    NoProviderKey,
+    #[error("the upstream cannot be reached")]
+    Unreachable,
+    #[error("the upstream closed the connection before its reply was complete")]
+    Disconnected,
+    #[error("the upstream was silent for {0:?}")]
+    UpstreamTimeout(Duration),
+    #[error("the upstream's reply cannot be used: {0}")]
+    BadReply(String),
+    /// Holds the guardrail's name. The details are in the log alone.
+    #[error("the compression service failed")]
+    ServiceFailed(String),
+    #[error("the model only asked for compressed text that does not exist: try again")]
+    NoAnswer,
     #[error("the caller left")]
     Abandoned,
     #[error("the server failed on this request")]
@@ -112,12 +136,57 @@ impl Error {
             Self::WrongMethod => (StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed"),
             Self::Busy => (StatusCode::SERVICE_UNAVAILABLE, "service_unavailable"),
             Self::Deadline(_) => (StatusCode::GATEWAY_TIMEOUT, "deadline_exceeded"),
+            Self::BadRequest { .. } => (StatusCode::BAD_REQUEST, "bad_request"),
+            Self::UnknownAlias(_) => (StatusCode::BAD_REQUEST, "model_not_found"),
+            Self::UnknownGuardrail(_) => (StatusCode::BAD_REQUEST, "guardrail_not_found"),
+            Self::NoResponse => (StatusCode::NOT_FOUND, "not_found"),
+            Self::NoProviderKey => (StatusCode::UNAUTHORIZED, "no_provider_key"),
+            Self::Unreachable => (StatusCode::BAD_GATEWAY, "upstream_unreachable"),
+            Self::Disconnected => (StatusCode::BAD_GATEWAY, "upstream_disconnected"),
+            Self::UpstreamTimeout(_) => (StatusCode::GATEWAY_TIMEOUT, "upstream_timeout"),
+            Self::BadReply(_) => (StatusCode::BAD_GATEWAY, "bad_upstream_reply"),
+            Self::ServiceFailed(_) => (StatusCode::BAD_GATEWAY, "compression_service_failed"),
+            Self::NoAnswer => (StatusCode::BAD_GATEWAY, "no_answer"),
             Self::Internal => (StatusCode::INTERNAL_SERVER_ERROR, "server_error"),
         }
     }
 
-    /// The response that the caller sees.
-    pub fn render(&self) -> Response {
+    /// A request to the gateway that cannot be served as it is.
+    pub fn bad_request(message: impl ToString) -> Self {
+        Self::BadRequest { message: message.to_string(), field: None }
+    }
+
+    /// The body that a provider's SDK expects, with LiteLLM's additions.
+    pub fn envelope(&self, surface: Surface) -> Value {
+        let (status, message) = (self.class().0.as_u16(), self.to_string());
+        let kind = match status {
+            401 => "authentication_error",
+            403 => "permission_error",
+            404 => "not_found_error",
+            413 => "request_too_large",
+            429 => "rate_limit_error",
+            ..500 => "invalid_request_error",
+            _ if surface == Surface::Messages => "api_error",
+            _ => "internal_server_error",
+        };
+        let field = if let Self::BadRequest { field, .. } = self { field.as_deref() } else { None };
+        let mut body = match surface {
+            Surface::Messages => {
+                json!({"type": "error", "error": {"type": kind, "message": message}})
+            }
+            _ => {
+                json!({"error": {"message": message, "type": kind, "param": field, "code": status.to_string()}})
+            }
+        };
+        if let Self::ServiceFailed(name) = self {
+            body["error"]["provider_specific_fields"] =
+                json!({"error": message, "guardrail_name": name, "guardrail_mode": "pre_call"});
+        }
+        body
+    }
+
+    /// The response that the caller sees: in a surface's envelope, or else the compression API's.
+    pub fn render(&self, surface: Option<Surface>) -> Response {
         let (status, code) = self.class();
         let model_name = if let Self::UnknownModel(name) = self { Some(&**name) } else { None };
         let failure = Failure {
@@ -129,7 +198,13 @@ impl Error {
             model_name,
             available_models: model_name.map(|_| MODEL_NAMES),
         };
-        let mut response = (status, Json(&failure)).into_response();
+        let mut response = match surface {
+            Some(surface) => (status, Json(self.envelope(surface))).into_response(),
+            None => (status, Json(&failure)).into_response(),
+        };
+        if *self == Self::NoAnswer {
+            response.headers_mut().insert("x-should-retry", HeaderValue::from_static("true"));
+        }
         if let Some(seconds) = failure.retry_after {
             response.headers_mut().insert(RETRY_AFTER, seconds.into());
         }
@@ -161,6 +236,24 @@ impl From<excerpt::Error> for Error {
                 Self::invalid("start_line", error.to_string())
             }
             _ => Self::invalid("query", error.to_string()),
+        }
+    }
+}
+
+impl From<request::Error> for Error {
+    fn from(error: request::Error) -> Self {
+        Self::bad_request(error)
+    }
+}
+
+impl From<translate::Error> for Error {
+    fn from(error: translate::Error) -> Self {
+        match error {
+            translate::Error::BadReply(why) | translate::Error::Failed(why) => Self::BadReply(why),
+            _ => Self::BadRequest {
+                message: error.to_string(),
+                field: error.field().map(Into::into),
+            },
         }
     }
 }

@@ -9,10 +9,10 @@ use axum::response::{IntoResponse, Response};
 
 use crate::app::App;
 use crate::error::Error;
-use crate::{linger, local};
+use crate::{gateway, linger, local};
 
 /// By convention, the status of a request whose caller left before the answer.
-const CALLER_LEFT: u16 = 499;
+pub const CALLER_LEFT: u16 = 499;
 
 pub async fn handle(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
     let request = request.map(linger::wrap);
@@ -26,7 +26,8 @@ pub async fn handle(State(app): State<Arc<App>>, request: Request, next: Next) -
     };
     if let Some(error) = response.extensions_mut().remove::<Error>() {
         record.code = Some(error.class().1);
-        response = error.render();
+        response =
+            error.render(record.route.as_ref().and_then(|it| gateway::surface_of(it.as_str())));
     }
     record.status = response.status().as_u16();
     response
@@ -52,7 +53,13 @@ impl Drop for Record<'_> {
         let duration_ms = elapsed.as_micros() as f64 / 1000.0;
         match (status, route) {
             (500.., _) => tracing::warn!(route, status, code, duration_ms, "request"),
-            (200, "/health" | "/metrics") => tracing::debug!(route, status, duration_ms, "request"),
+            // A turn with a model has a line of its own.
+            (200, _)
+                if matches!(route, "/health" | "/metrics")
+                    || gateway::surface_of(route).is_some() =>
+            {
+                tracing::debug!(route, status, duration_ms, "request")
+            }
             _ => tracing::info!(route, status, code, duration_ms, "request"),
         }
     }

@@ -25,6 +25,7 @@ mod compress;
 pub mod config;
 mod error;
 mod front;
+mod gateway;
 mod linger;
 mod local;
 mod metrics;
@@ -35,5 +36,6 @@ mod status;
 mod store;
 mod tuning;
 
+pub use gateway::Totals;
 pub use server::{Listen, Server, StartError, Tls};
 pub use tuning::{InvalidOption, Recipe, Tuning};

@@ -9,6 +9,8 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 
+use crate::gateway::Totals;
+
 type ByRoute<const N: usize, M> = Family<[(&'static str, String); N], M>;
 
 pub struct Metrics {
@@ -21,6 +23,33 @@ pub struct Metrics {
     pub jobs: Gauge,
     pub buffered_bytes: Gauge,
     pub store_bytes: Gauge,
+    pub gateway: GatewayMetrics,
+}
+
+pub struct GatewayMetrics {
+    turns: Family<[(&'static str, &'static str); 1], Counter>,
+    reasoning_retries: Counter,
+    client_tokens: Counter,
+    sent_tokens: Counter,
+    retrievals: Counter,
+    net_saved_tokens: Gauge,
+    shadow_saved_tokens: Gauge,
+}
+
+impl GatewayMetrics {
+    pub fn turn(&self, outcome: &'static str, forgot_reasoning: bool) {
+        self.reasoning_retries.inc_by(forgot_reasoning.into());
+        self.turns.get_or_create(&[("outcome", outcome)]).inc();
+    }
+
+    /// Catches up with the gateway's totals.
+    pub fn totals(&self, totals: &Totals) {
+        self.client_tokens.inc_by(totals.client_tokens - self.client_tokens.get());
+        self.sent_tokens.inc_by(totals.sent_tokens - self.sent_tokens.get());
+        self.retrievals.inc_by(totals.retrievals - self.retrievals.get());
+        self.net_saved_tokens.set(totals.net_saved_tokens());
+        self.shadow_saved_tokens.set(totals.shadow_saved_tokens);
+    }
 }
 
 impl Metrics {
@@ -42,6 +71,45 @@ impl Metrics {
             jobs: add(to, "jobs", "Jobs that wait or run", Gauge::default()),
             buffered_bytes: add(to, "buffered_bytes", "Request bodies held", Gauge::default()),
             store_bytes: add(to, "store_bytes", "Originals held", Gauge::default()),
+            gateway: GatewayMetrics {
+                turns: add(to, "turns", "Requests to models, by outcome", Family::default()),
+                reasoning_retries: add(
+                    to,
+                    "reasoning_retries",
+                    "Requests resent without reasoning",
+                    Counter::default(),
+                ),
+                client_tokens: add(
+                    to,
+                    "client_tokens",
+                    "Input from clients, in o200k_base",
+                    Counter::default(),
+                ),
+                sent_tokens: add(
+                    to,
+                    "sent_tokens",
+                    "Input sent upstream in all rounds",
+                    Counter::default(),
+                ),
+                retrievals: add(
+                    to,
+                    "retrievals",
+                    "Texts that models fetched back",
+                    Counter::default(),
+                ),
+                net_saved_tokens: add(
+                    to,
+                    "net_saved_tokens",
+                    "Client tokens less sent tokens",
+                    Gauge::default(),
+                ),
+                shadow_saved_tokens: add(
+                    to,
+                    "shadow_saved_tokens",
+                    "What shadow guardrails would save",
+                    Gauge::default(),
+                ),
+            },
             registry,
         }
     }

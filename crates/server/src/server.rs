@@ -16,6 +16,7 @@ use tokio::task::JoinHandle;
 use crate::allocator;
 use crate::app::App;
 use crate::config::Config;
+use crate::gateway::Totals;
 
 /// How long requests under way may take once the server is told to stop.
 const GRACE: Duration = Duration::from_secs(30);
@@ -98,8 +99,8 @@ impl Listen {
 
 /// A running server. It needs a multi-threaded Tokio runtime, and runs until that ends or
 /// [`stop`](Self::stop) is called.
-#[derive(Debug)]
 pub struct Server {
+    app: Arc<App>,
     address: SocketAddr,
     scheme: &'static str,
     handle: Handle<SocketAddr>,
@@ -115,7 +116,7 @@ impl Server {
         let certificate = listen.certificate().await?;
         let app = Arc::new(App::new(config)?);
         tokio::spawn(sweep(Arc::downgrade(&app)));
-        let service = app.router().into_make_service();
+        let service = app.clone().router().into_make_service();
         _ = warming.await;
 
         let unbound = |error| StartError::Bind(wanted, error);
@@ -133,7 +134,7 @@ impl Server {
                 ("https", tokio::spawn(server.acceptor(acceptor).serve(service)))
             }
         };
-        Ok(Self { address, scheme, handle, serving })
+        Ok(Self { app, address, scheme, handle, serving })
     }
 
     /// The address that it listens on, with the port that the system chose for port 0.
@@ -146,10 +147,17 @@ impl Server {
         format!("{}://{}", self.scheme, self.address)
     }
 
+    /// The gateway's figures for the requests that have ended.
+    pub async fn totals(&self) -> Totals {
+        self.app.gateway.totals().await
+    }
+
     /// Takes no more connections, and returns when the requests under way are done or out of time.
     pub async fn stop(self) -> io::Result<()> {
         self.handle.graceful_shutdown(Some(GRACE));
-        self.serving.await?
+        let served = self.serving.await?;
+        self.app.gateway.totals().await;
+        served
     }
 }
 

@@ -5,7 +5,7 @@ use germane_wire::exempt::Policy;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-const DEFAULT_TARGET: f64 = 0.5;
+pub(crate) const DEFAULT_TARGET: f64 = 0.5;
 const HIGHEST_RATIO: f64 = 200.0;
 
 /// How hard to cut and what to leave alone, as a request or a config states it.
@@ -114,6 +114,7 @@ impl Tuning {
             compress_code: self.compress_code.unwrap_or(false),
             exclude_tools: self.exclude_tools.iter().flatten().collect(),
             include_tools: self.include_tools.iter().flatten().collect(),
+            lifted: Vec::new(),
         };
         Ok(Recipe { options, policy, target_ratio })
     }

@@ -23,7 +23,7 @@ pub fn take(section: &mut Section, variables: &[&str]) -> Result<Option<Url>, Fi
 }
 
 /// Accepts http and https to anywhere but a cloud's metadata service. Names are not resolved.
-fn check(address: &str) -> Result<Url, &'static str> {
+pub fn check(address: &str) -> Result<Url, &'static str> {
     let url = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let url = url.ok_or("expected an http:// or https:// URL")?;
     // Parsing has already turned decimal, hexadecimal and octal spellings into addresses.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use germane_wire::request::Roles;
 use serde_json::{Map, Value};
 use url::Url;
 
@@ -44,19 +45,6 @@ pub struct Guardrail {
     pub allow_bypass_header: bool,
     /// Measure what would be saved, and forward the request unchanged.
     pub shadow: bool,
-}
-
-/// Which messages a guardrail compresses.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Roles {
-    /// Tool and function results.
-    pub tool_outputs: bool,
-    /// System messages.
-    pub system: bool,
-    /// User messages before the last.
-    pub history: bool,
-    /// The last user message.
-    pub last_user: bool,
 }
 
 /// A Compresr-compatible service.

@@ -5,6 +5,7 @@ mod foreign;
 mod guardrail;
 mod interception;
 mod models;
+mod routers;
 mod section;
 mod service;
 #[cfg(test)]
@@ -13,13 +14,17 @@ mod yaml;
 
 use std::fmt;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-pub use guardrail::{Fallback, Guardrail, Remote, Roles};
+pub use address::check as check_address;
+pub use germane_wire::request::Roles;
+pub use guardrail::{Fallback, Guardrail, Remote};
 pub use interception::Interception;
-pub use models::{Deployment, Provider};
+pub use models::{Deployment, Provider, Upstreams};
+pub use routers::{Classifier, Hop, Router, TIERS};
 use section::{Reader, Section};
 pub use service::{ApiDefaults, Limits};
+pub use url::Url;
 
 const SHORTEST_MASTER_KEY: usize = 16;
 
@@ -31,6 +36,12 @@ pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 pub struct Config {
     /// `model_list`, in the file's order.
     pub models: Vec<Deployment>,
+    /// The entries of `model_list` that choose among the others.
+    pub routers: Vec<Router>,
+    /// Whether there is a `model_list`. With none, requests pass through to their own provider.
+    pub lists_models: bool,
+    /// Where they go then.
+    pub upstreams: Upstreams,
     /// The compression guardrails, with distinct names.
     pub guardrails: Vec<Guardrail>,
     /// The `compression_interception` callback, if it is on.
@@ -100,11 +111,32 @@ impl Config {
         Ok((config, reader.into_notices()))
     }
 
+    /// A config that says nothing about the gateway compresses every request.
+    pub fn implied_guardrail(&self) -> Option<Guardrail> {
+        let silent =
+            !self.lists_models && self.guardrails.is_empty() && self.interception.is_none();
+        silent.then(Guardrail::built_in)
+    }
+
+    /// Makes every guardrail only measure, and turns the compaction of history off.
+    pub fn only_measure(&mut self) {
+        self.guardrails.extend(self.implied_guardrail());
+        self.guardrails.iter_mut().for_each(|guardrail| guardrail.shadow = true);
+        self.interception = None;
+    }
+
     fn read(mut root: Section) -> Result<Self, Finding> {
+        let mut settings = root.section("litellm_settings")?;
+        let entries = root.sections("model_list")?;
+        let lists_models = !entries.is_empty();
+        let (models, routers) =
+            models::read(entries, settings.take("drop_params")?.unwrap_or(false))?;
         let mut config = Self {
-            models: models::read(root.sections("model_list")?)?,
+            models,
+            routers,
+            lists_models,
             guardrails: guardrail::read_all(root.sections("guardrails")?)?,
-            interception: interception::read(root.section("litellm_settings")?)?,
+            interception: interception::read(settings)?,
             ..Self::default()
         };
         let mut general = root.section("general_settings")?;
@@ -122,6 +154,13 @@ impl Config {
 }
 
 impl Guardrail {
+    /// The guardrail of a gateway that has no config: every default, on every request.
+    fn built_in() -> Self {
+        let params = json!({"guardrail": "germane", "mode": "pre_call", "default_on": true});
+        let entry = json!({"guardrail_name": "germane", "litellm_params": params});
+        Self::from_json(entry, &|_| None).expect("the defaults are valid").0
+    }
+
     /// Reads `{"guardrail_name": …, "litellm_params": …}` by the same rules as a file's entry.
     pub fn from_json(entry: Value, env: Environment) -> Result<(Self, Vec<Finding>), Finding> {
         let reader = Reader::new(env, yaml::Lines::new());

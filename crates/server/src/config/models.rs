@@ -5,7 +5,7 @@ use std::time::Duration;
 use url::Url;
 
 use super::section::Section;
-use super::{Finding, Secret, address};
+use super::{Finding, Router, Secret, address};
 
 const DEFAULT_FOLLOW_UPS: usize = 3;
 
@@ -29,7 +29,7 @@ pub enum Provider {
     OpenAi,
     /// `anthropic/`. Its `api_base` does not include `/v1`.
     Anthropic,
-    /// Any other prefix with an `api_base`, taken to speak Chat Completions.
+    /// A server that speaks only Chat Completions, as any other prefix with an `api_base` does.
     Compatible,
 }
 
@@ -50,23 +50,87 @@ pub struct Deployment {
     pub timeout: Option<Duration>,
     /// The most follow-up calls that retrieval may cause in one turn.
     pub max_agentic_loops: usize,
+    /// In translation, leave out what has no counterpart instead of refusing it.
+    pub drop_params: bool,
+    /// Whether the model can be given tools.
+    pub takes_tools: bool,
+    /// The model's output limit, if it is known.
+    pub max_output_tokens: Option<u64>,
 }
 
-pub fn read(entries: Vec<Section>) -> Result<Vec<Deployment>, Finding> {
-    entries.into_iter().filter_map(|entry| deployment(entry).transpose()).collect()
-}
-
-fn deployment(mut entry: Section) -> Result<Option<Deployment>, Finding> {
-    let alias = entry.require("model_name")?;
-    if alias.matches('*').count() > 1 {
-        return Err(entry.finding("model_name", "expected at most one *"));
+impl Deployment {
+    /// Every model of a provider, under its own name.
+    pub fn any_model(provider: Provider, api_base: Option<Url>) -> Self {
+        Self {
+            alias: "*".into(),
+            provider,
+            model: "*".into(),
+            api_key: None,
+            api_base,
+            timeout: None,
+            max_agentic_loops: DEFAULT_FOLLOW_UPS,
+            drop_params: false,
+            takes_tools: true,
+            max_output_tokens: None,
+        }
     }
-    let mut params = entry.require_section("litellm_params")?;
-    entry.finish_foreign()?;
 
-    let name = params.require("model")?;
+    fn serves(&self, name: &str) -> bool {
+        let fits = |(before, after)| {
+            name.strip_prefix(before).is_some_and(|rest: &str| rest.ends_with(after))
+        };
+        self.alias.split_once('*').map_or(self.alias == name, fits)
+    }
+}
+
+/// What the command line says about requests that no `model_list` serves.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Upstreams {
+    /// Takes the place of OpenAI's address. It includes `/v1`.
+    pub openai: Option<Url>,
+    /// Takes the place of Anthropic's address.
+    pub anthropic: Option<Url>,
+}
+
+pub fn read(
+    entries: Vec<Section>,
+    drop_params: bool,
+) -> Result<(Vec<Deployment>, Vec<Router>), Finding> {
+    let (mut deployments, mut routers) = (Vec::new(), Vec::new());
+    for mut entry in entries {
+        let alias = entry.require("model_name")?;
+        if alias.matches('*').count() > 1 {
+            return Err(entry.finding("model_name", "expected at most one *"));
+        }
+        let mut params = entry.require_section("litellm_params")?;
+        let (info, place) = (entry.section("model_info")?, entry.finding("litellm_params", ""));
+        entry.finish_foreign()?;
+        let name = params.require("model")?;
+        if name.starts_with("auto_router/complexity_router") {
+            routers.push((Router::read(alias, params)?, place));
+        } else {
+            deployments.extend(deployment(alias, &name, params, info, drop_params)?);
+        }
+    }
+    let checked = |(router, place): (Router, Finding)| {
+        let unknown =
+            router.uses().find(|name| !deployments.iter().any(|it: &Deployment| it.serves(name)));
+        let message = unknown.map(|name| format!("{name} is not a model of model_list"));
+        message.map_or(Ok(router), |message| Err(Finding { message, ..place }))
+    };
+    let routers = routers.into_iter().map(checked).collect::<Result<_, _>>()?;
+    Ok((deployments, routers))
+}
+
+fn deployment(
+    alias: String,
+    name: &str,
+    mut params: Section,
+    mut info: Section,
+    drop_params: bool,
+) -> Result<Option<Deployment>, Finding> {
     let implied = if name.starts_with("claude") { "anthropic" } else { "openai" };
-    let (prefix, model) = name.split_once('/').unwrap_or((implied, &name));
+    let (prefix, model) = name.split_once('/').unwrap_or((implied, name));
     let (provider, key_variables): (_, &[&str]) = match prefix {
         "openai" => (Provider::OpenAi, &["OPENAI_API_KEY"]),
         "anthropic" => (Provider::Anthropic, &["ANTHROPIC_API_KEY"]),
@@ -79,6 +143,12 @@ fn deployment(mut entry: Section) -> Result<Option<Deployment>, Finding> {
             return Ok(None);
         }
     };
+    let (model, only_chat) = match model.strip_prefix("chat_completions/") {
+        Some(model) => (model, true),
+        None => (model, params.take("use_chat_completions_api")?.unwrap_or(false)),
+    };
+    let provider =
+        if only_chat && provider == Provider::OpenAi { Provider::Compatible } else { provider };
     if model.is_empty() || model.matches('*').count() > alias.matches('*').count() {
         let expected = "expected provider/name, with a * only if model_name has one";
         return Err(params.finding("model", expected));
@@ -94,6 +164,10 @@ fn deployment(mut entry: Section) -> Result<Option<Deployment>, Finding> {
         api_base,
         timeout: params.take("timeout")?,
         max_agentic_loops: params.take("max_agentic_loops")?.unwrap_or(DEFAULT_FOLLOW_UPS),
+        drop_params: params.take("drop_params")?.unwrap_or(drop_params),
+        takes_tools: info.take("supports_function_calling")?.unwrap_or(true),
+        max_output_tokens: info.take::<usize>("max_output_tokens")?.map(|tokens| tokens as u64),
     };
+    info.finish_foreign()?;
     params.finish_foreign().map(|()| Some(deployment))
 }

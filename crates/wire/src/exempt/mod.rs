@@ -92,6 +92,8 @@ pub struct Policy {
     pub exclude_tools: ToolPatterns,
     /// Tools whose results are compressed even if they look like code, files or instructions.
     pub include_tools: ToolPatterns,
+    /// Exemptions that do not apply to this reader or role.
+    pub lifted: Vec<Exemption>,
 }
 
 /// What to do with a text.
@@ -112,7 +114,9 @@ impl Policy {
         options: &Options,
     ) -> Result<Verdict<'a>, germane::Error> {
         let included = call.is_some_and(|call| self.include_tools.matches(call.name));
-        if let Some(exemption) = self.screen(call, text, included) {
+        if let Some(exemption) =
+            self.screen(call, text, included).filter(|it| !self.lifted.contains(it))
+        {
             return Ok(Verdict::Leave(exemption));
         }
         let document = Document::new(text, options)?;

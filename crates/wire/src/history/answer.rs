@@ -5,13 +5,12 @@ use crate::Surface;
 use crate::json::{self, Node, quote};
 use crate::turn::{self, Block, Kind, ToolCall};
 
-/// The output for one call, as a JSON string. `find` gives a key's text in that form.
-pub fn output(call: &ToolCall, find: impl FnOnce(&str) -> Option<String>) -> String {
-    match key(call) {
-        Some(key) => find(&key)
-            .unwrap_or_else(|| quote(&format!("[compressed content key '{key}' not found]"))),
-        None => quote("No retrieval key provided."),
-    }
+/// The output for a call with no key.
+pub const NO_KEY: &str = "No retrieval key provided.";
+
+/// The output for a key that is not in the cache.
+pub fn not_found(key: &str) -> String {
+    format!("[compressed content key '{key}' not found]")
 }
 
 /// The key that a call asks for.
@@ -22,7 +21,8 @@ pub fn key(call: &ToolCall) -> Option<String> {
 
 /// The entries to append before asking the model again, or none if the reply retrieves nothing.
 ///
-/// The reply's other calls are left out: the model makes them again once it has read the texts.
+/// `find` gives a key's text as a JSON string. The reply's other calls are left out: the model
+/// makes them again once it has read the texts.
 pub fn follow_up(
     surface: Surface,
     reply: &Node,
@@ -34,7 +34,9 @@ pub fn follow_up(
         kind => *kind != Kind::Text { blank: true },
     });
     let calls = blocks.iter().filter_map(Block::call);
-    let outputs: Vec<_> = calls.map(|call| (call, output(call, &find))).collect();
+    let output = |key: String| find(&key).unwrap_or_else(|| quote(&not_found(&key)));
+    let outputs: Vec<_> =
+        calls.map(|call| (call, key(call).map_or_else(|| quote(NO_KEY), output))).collect();
     if outputs.is_empty() {
         return Vec::new();
     }

@@ -15,7 +15,7 @@ mod size;
 mod spend;
 mod stub;
 
-pub use answer::{follow_up, key, output};
+pub use answer::{NO_KEY, follow_up, key, not_found};
 use germane::{Query, Scorer, Tokenizer};
 use inventory::Inventory;
 pub use result::{Compacted, Entry, Missed, Skipped, Stored};

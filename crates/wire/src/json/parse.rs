@@ -3,6 +3,9 @@ use super::Node;
 /// The deepest nesting of arrays and objects that is read.
 pub const MAX_DEPTH: usize = 120;
 
+/// The most values that are read. Each takes far more memory than its shortest spelling.
+const MAX_VALUES: usize = 4_000_000;
+
 /// Why a text is not JSON that we can read. It never quotes the text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum ParseError {
@@ -17,6 +20,9 @@ pub enum ParseError {
     /// Nesting is above [`MAX_DEPTH`].
     #[error("the JSON is nested deeper than the limit of {MAX_DEPTH} levels")]
     TooDeep,
+    /// There are too many values.
+    #[error("the JSON has more than the limit of {MAX_VALUES} values")]
+    TooMany,
 }
 
 /// Finds every value of a JSON text in one pass.
@@ -24,7 +30,7 @@ pub enum ParseError {
 /// Strings, which are nearly all of a request, are only searched for their end: their escapes are
 /// left for whoever reads them to judge.
 pub fn parse(text: &str) -> Result<Node<'_>, ParseError> {
-    let mut parser = Parser { text, at: 0, open: Vec::new() };
+    let mut parser = Parser { text, at: 0, values: 0, open: Vec::new() };
     let root = parser.value("", 0)?;
     parser.peek().map_or(Ok(root), |_| parser.fail("the end of the text"))
 }
@@ -32,12 +38,17 @@ pub fn parse(text: &str) -> Result<Node<'_>, ParseError> {
 struct Parser<'a> {
     text: &'a str,
     at: usize,
+    values: usize,
     /// The members read so far of every container that is still open.
     open: Vec<Node<'a>>,
 }
 
 impl<'a> Parser<'a> {
     fn value(&mut self, key: &'a str, depth: usize) -> Result<Node<'a>, ParseError> {
+        self.values += 1;
+        if self.values > MAX_VALUES {
+            return Err(ParseError::TooMany);
+        }
         let first = self.peek();
         let start = self.at;
         let members = match first {

@@ -40,6 +40,14 @@ pub struct Chained {
     pub calls: Vec<ToolCall>,
 }
 
+impl Chained {
+    /// Notes what a further request asks for, if it asks for anything.
+    pub fn ask(&mut self, question: Option<String>) {
+        self.question =
+            question.map(|question| shortened(&question).into()).or(self.question.take());
+    }
+}
+
 /// Where a text comes from.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Source {

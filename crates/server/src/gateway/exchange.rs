@@ -1,0 +1,298 @@
+//! The one retrieval loop, for every surface, streamed or not.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use axum::body::{Body, Bytes};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use bytestring::ByteString;
+use germane_wire::reasoning;
+use germane_wire::relay::{Progress, Relay, Setup};
+use germane_wire::request::Request;
+use germane_wire::turn::Block;
+
+use super::chain::{self, Chain};
+use super::handle::Context;
+use super::originals::{Fetched, Originals};
+use super::outgoing::Draft;
+use super::record::Record;
+use super::sized;
+use super::upstream::{Answer, Frames, Upstream};
+use crate::error::Error;
+
+/// Ends a turn in which the model did nothing but retrieve.
+const OUT_OF_ROUNDS: &str =
+    "[The model kept asking for more of the compressed text and gave no answer. Please ask again.]";
+
+/// A turn under way. Dropping it cancels the call upstream and writes the record.
+struct Exchange {
+    context: Context,
+    upstream: Upstream,
+    /// The body of the latest round.
+    sent: ByteString,
+    relay: Relay,
+    originals: Arc<Originals>,
+    fetched: Fetched,
+    client_has_tools: bool,
+    /// What to remember for a request that continues this one, with its conversation's id.
+    chain: Option<(Chain, Option<String>)>,
+    record: Record,
+}
+
+/// What follows a round.
+enum Next {
+    Round(Answer),
+    /// The turn ends, perhaps with a notice of ours.
+    End(Option<&'static str>),
+}
+
+pub async fn run(
+    request: &Request<'_>,
+    mut draft: Draft,
+    upstream: Upstream,
+    mut record: Record,
+) -> Result<Response, Error> {
+    let context = record.context.clone();
+    let (sent, answer) = match first_round(request, &mut draft, &upstream, &mut record).await {
+        Ok(Ok(accepted)) => accepted,
+        Ok(Err(refusal)) => return Ok(record.refused(refusal)),
+        Err(error) => return Err(record.failed(error)),
+    };
+    let hidden_tools: Vec<_> = draft.tools.iter().map(|tool| tool.name).collect();
+    let relay = Relay::new(Setup {
+        surface: context.surface,
+        alias: (record.alias != upstream.model).then(|| record.alias.clone()),
+        declared_tools: hidden_tools
+            .iter()
+            .copied()
+            .filter(|name| request.tool(name).is_some())
+            .collect(),
+        hidden_tools,
+        forgot_reasoning: record.forgot_reasoning,
+    });
+    let chain = (chain::is_stored(request) && upstream.speaks() == context.surface).then(|| {
+        let mut chain =
+            sized(request.text.len(), || draft.originals.deposit(&context, draft.storable_bytes));
+        chain.route = Some(upstream.route.id);
+        chain.chained.ask(request.question());
+        (chain, chain::conversation(request))
+    });
+    record.sent.push(sent.clone());
+    let (originals, fetched, client_has_tools) =
+        (Arc::new(draft.originals), Fetched::default(), request.has_tools());
+    let exchange = Exchange {
+        context,
+        upstream,
+        sent,
+        relay,
+        originals,
+        fetched,
+        client_has_tools,
+        chain,
+        record,
+    };
+    if answer.is_stream() { Ok(exchange.stream(answer)) } else { exchange.whole(answer).await }
+}
+
+/// Sends the request, and once more if the provider refuses something that we caused.
+/// Gives the body that it accepted with its answer, or else its refusal.
+async fn first_round(
+    request: &Request<'_>,
+    draft: &mut Draft,
+    upstream: &Upstream,
+    record: &mut Record,
+) -> Result<Result<(ByteString, Answer), Response>, Error> {
+    let context = record.context.clone();
+    loop {
+        let body = draft.finish(&context, request, &upstream.model, record.forgot_reasoning)?;
+        record.prepared();
+        let answer = upstream.generate(body.as_bytes()).await?;
+        if answer.status.is_success() {
+            return Ok(Ok((body, answer)));
+        }
+        let (status, headers, error) = answer.whole().await?;
+        let said = String::from_utf8_lossy(&error);
+        let is_ours =
+            record.guarded || !draft.tools.is_empty() || germane_wire::carrier::is_in(request.text);
+        let is_invalid =
+            matches!(status, StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY);
+        if is_invalid
+            && is_ours
+            && !record.forgot_reasoning
+            && reasoning::is_refused(&said)
+            && request.has_reasoning()
+        {
+            record.forgot_reasoning = true;
+        } else if is_invalid
+            && !draft.tools.is_empty()
+            && !request.has_tools()
+            && refuses_tools(&said)
+        {
+            *draft = Draft::untouched(&context);
+            record.undo_compression();
+        } else {
+            return Ok(Err((status, headers, Body::from(error)).into_response()));
+        }
+    }
+}
+
+/// How servers say that a model takes no tools.
+fn refuses_tools(error: &str) -> bool {
+    let error = error.to_lowercase();
+    error.contains("tool")
+        && ["support", "enable-auto-tool-choice", "--jinja"].iter().any(|it| error.contains(it))
+}
+
+impl Exchange {
+    /// Decides on the round that has just ended, and starts the next if there is one.
+    async fn next(&mut self) -> Result<Next, Error> {
+        let (calls, rounds) = (self.relay.requests(), self.relay.usage().len());
+        let most = self.upstream.route.deployment.max_agentic_loops;
+        if calls.is_empty() || rounds > most {
+            return Ok(Next::End(self.relay.lacks_answer().then_some(OUT_OF_ROUNDS)));
+        }
+        let (context, originals, mut fetched) =
+            (self.context.clone(), self.originals.clone(), self.fetched.clone());
+        // What is fetched may be far larger than a chained request.
+        let bytes = self.context.body.len().max(crate::pool::SMALL_BYTES);
+        let answer = move |_: &_| Ok((originals.answer(&context, &calls, &mut fetched), fetched));
+        let outputs;
+        (outputs, self.fetched) = self.context.app.pool.run(bytes, answer).await?;
+        let Some(outputs) = outputs else {
+            return if self.relay.lacks_answer() {
+                Err(Error::NoAnswer)
+            } else {
+                Ok(Next::End(None))
+            };
+        };
+        let (entries, last) =
+            (self.relay.follow_up(outputs), rounds == most && !self.client_has_tools);
+        let continued = || {
+            Request::parse(self.context.surface, &self.sent)
+                .map(|sent| sent.continued(entries, last))
+        };
+        self.sent = sized(self.sent.len(), continued)?.into();
+        let answer = self.upstream.generate(self.sent.as_bytes()).await?;
+        self.record.sent.extend(answer.status.is_success().then(|| self.sent.clone()));
+        Ok(Next::Round(answer))
+    }
+
+    async fn whole(mut self, answer: Answer) -> Result<Response, Error> {
+        self.whole_rounds(answer).await.map_err(|error| self.record.failed(error))
+    }
+
+    async fn whole_rounds(&mut self, mut answer: Answer) -> Result<Response, Error> {
+        loop {
+            let (status, headers, body) = answer.whole().await?;
+            if !status.is_success() {
+                return Ok(self
+                    .record
+                    .refused((status, headers, Body::from(body)).into_response()));
+            }
+            let reply =
+                str::from_utf8(&body).map_err(|error| Error::BadReply(error.to_string()))?;
+            sized(reply.len(), || self.relay.read_whole(reply))
+                .map_err(|error| Error::BadReply(error.to_string()))?;
+            match self.next().await? {
+                Next::Round(next) => answer = next,
+                Next::End(notice) => {
+                    let changed = sized(reply.len(), || self.relay.finish_whole(reply, notice));
+                    self.delivered(false).await;
+                    return Ok((status, headers, changed.map_or(Body::from(body), Body::from))
+                        .into_response());
+                }
+            }
+        }
+    }
+
+    fn stream(self, answer: Answer) -> Response {
+        let (status, headers) = (answer.status, answer.headers.clone());
+        let chunks =
+            futures_util::stream::unfold(Some(Box::new((self, answer.frames()))), async |state| {
+                let mut state = state?;
+                let (bytes, more) = state.0.advance(&mut state.1).await;
+                Some((Ok::<_, Infallible>(bytes), more.then_some(state)))
+            });
+        (status, headers, Body::from_stream(chunks)).into_response()
+    }
+
+    /// Waits until there is something for the client. Also returns whether more may follow.
+    async fn advance(&mut self, frames: &mut Frames) -> (Bytes, bool) {
+        loop {
+            let more = self.step(frames).await.unwrap_or_else(|error| {
+                self.relay
+                    .fail(&self.record.failed(error).envelope(self.context.surface).to_string());
+                false
+            });
+            let bytes = self.relay.take_bytes();
+            if !bytes.is_empty() || !more {
+                return (bytes.into(), more);
+            }
+        }
+    }
+
+    async fn step(&mut self, frames: &mut Frames) -> Result<bool, Error> {
+        let more = frames.read(|frame| self.relay.read_frame(frame)).await;
+        if self.relay.is_delivered() {
+            self.delivered(true).await;
+            return Ok(more.unwrap_or(false));
+        }
+        match (self.relay.progress(), more) {
+            (Progress::Failed, _) => {
+                self.record.failed(Error::BadReply("it ended with an error".into()));
+                return Ok(false);
+            }
+            (_, Ok(true)) => return Ok(true),
+            (Progress::Open, Ok(false)) => return Err(Error::Disconnected),
+            (Progress::Open, Err(error)) => return Err(error),
+            (Progress::Ended, _) => self.relay.end_round(),
+        }
+        // Few streams get here, and the others should not hold its memory.
+        match Box::pin(self.next()).await? {
+            Next::Round(answer) if answer.is_stream() => {
+                *frames = answer.frames();
+                return Ok(true);
+            }
+            Next::Round(answer) => {
+                let (status, _, body) = Box::pin(answer.whole()).await?;
+                self.relay.fail(&String::from_utf8_lossy(&body));
+                self.record.refused(
+                    if status.is_success() { StatusCode::BAD_GATEWAY } else { status }
+                        .into_response(),
+                );
+            }
+            Next::End(notice) => {
+                self.relay.finish_stream(notice);
+                self.delivered(true).await;
+            }
+        }
+        Ok(false)
+    }
+
+    /// Runs before the client has the end of its reply, after which it may continue the chain.
+    async fn delivered(&mut self, streamed: bool) {
+        self.record.status = StatusCode::OK.as_u16();
+        let Some(((mut chain, conversation), (first, last))) =
+            self.chain.take().zip(self.relay.ids())
+        else {
+            return;
+        };
+        chain.response_id = Some(last.to_owned());
+        chain.chained.calls = self.relay.shown().iter().filter_map(Block::call).cloned().collect();
+        let ids: Vec<_> = [if streamed { first } else { last }]
+            .into_iter()
+            .chain(conversation.as_deref())
+            .collect();
+        Box::pin(chain.save(&self.context.app, &self.context.caller, &ids)).await;
+    }
+}
+
+impl Drop for Exchange {
+    fn drop(&mut self) {
+        let rounds = &self.relay.usage()[..self.record.sent.len().min(self.relay.usage().len())];
+        self.record.rounds = rounds.to_vec();
+        self.record.retrievals = self.fetched.served;
+        self.record.response_id = self.relay.ids().map(|(first, _)| first.to_owned());
+    }
+}

@@ -1,0 +1,266 @@
+//! Applies one guardrail to a request.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant, SystemTime};
+
+use germane::Query;
+use germane_wire::excerpt::Hash;
+use germane_wire::exempt::{Call, Exemption};
+use germane_wire::request::{Request, Source, Target};
+use germane_wire::retrieval;
+
+use super::handle::Context;
+use super::memo::Key;
+use super::{remote, sized};
+use crate::compress::{self, Outcome};
+use crate::config::{Config, Fallback, Guardrail};
+use crate::error::Error;
+use crate::tuning::Recipe;
+
+/// A guardrail in force.
+pub struct Guard {
+    pub settings: Guardrail,
+    /// Differs between any two, so that the memo never outlives a change of settings.
+    version: u64,
+}
+
+impl Guard {
+    pub fn new(settings: Guardrail) -> Arc<Self> {
+        static VERSIONS: AtomicU64 = AtomicU64::new(0);
+        Arc::new(Self { settings, version: VERSIONS.fetch_add(1, Ordering::Relaxed) })
+    }
+
+    pub fn all(config: &Config) -> Vec<Arc<Self>> {
+        config.guardrails.iter().cloned().chain(config.implied_guardrail()).map(Self::new).collect()
+    }
+}
+
+/// Who reads the result.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Reader {
+    /// The model, which can be given the retrieval tool.
+    Model,
+    /// A model that cannot be given one more tool.
+    ModelWithoutTool,
+    /// A router's classifier, which retrieves nothing.
+    Classifier,
+}
+
+/// What becomes of a text.
+#[derive(Debug)]
+pub struct Cut {
+    /// What takes its place, marker included.
+    text: Option<String>,
+    /// Set if the marker offers the original.
+    hash: Option<Hash>,
+    /// `compressed`, or why not.
+    outcome: &'static str,
+    original_tokens: usize,
+    /// Without the marker.
+    compressed_tokens: usize,
+}
+
+impl Cut {
+    fn left_alone(outcome: &'static str) -> Arc<Self> {
+        Arc::new(Self { text: None, hash: None, outcome, original_tokens: 0, compressed_tokens: 0 })
+    }
+
+    pub fn new(outcome: Outcome, task: &Task) -> Self {
+        let hash = (task.offers && outcome.skip.is_none()).then(|| Hash::of(outcome.original));
+        let compressed_tokens = outcome.compressed_tokens;
+        let outcome = match hash {
+            Some(hash) => {
+                outcome.with_marker(&retrieval::marker(hash), task.recipe.options.tokenizer)
+            }
+            None => outcome,
+        };
+        let is_cut = outcome.skip.is_none();
+        Self {
+            outcome: outcome.name(),
+            hash: hash.filter(|_| is_cut),
+            original_tokens: outcome.original_tokens,
+            compressed_tokens: if is_cut { compressed_tokens } else { outcome.original_tokens },
+            text: is_cut.then(|| outcome.text.into_owned()),
+        }
+    }
+}
+
+/// A text that the memo has no answer for.
+pub struct Task {
+    pub text: String,
+    pub source: Source,
+    pub query: String,
+    pub recipe: Recipe,
+    offers: bool,
+}
+
+impl Task {
+    fn new(target: &Target, settings: &Guardrail, reader: Reader) -> Self {
+        let mut recipe = settings.recipe.clone();
+        // Whoever turns a role's compression on means its instructions too.
+        recipe
+            .policy
+            .lifted
+            .extend((target.source == Source::Message).then_some(Exemption::Instructions));
+        recipe
+            .policy
+            .lifted
+            .extend((reader == Reader::Classifier).then_some(Exemption::AlreadyCompressed));
+        let query = target.call().filter(|_| settings.remote.is_some()).or_else(|| target.query());
+        Self {
+            text: target.read().into_owned(),
+            source: target.source.clone(),
+            query: query.unwrap_or_default(),
+            recipe,
+            offers: settings.enable_retrieval && reader == Reader::Model,
+        }
+    }
+
+    pub fn call(&self) -> Option<Call<'_>> {
+        let Source::Call { name, arguments } = &self.source else { return None };
+        Some(Call::new(name, arguments))
+    }
+}
+
+/// What a guardrail did.
+#[derive(Debug, Clone)]
+pub struct Report {
+    pub name: String,
+    pub model: String,
+    pub started: SystemTime,
+    pub duration: Duration,
+    /// Whether compression failed, and some texts went on whole for that reason.
+    pub failed: bool,
+    /// Each text that was looked at.
+    pub texts: Vec<TextReport>,
+}
+
+#[derive(Debug, Clone)]
+pub struct TextReport {
+    /// The tool that gave it, if any.
+    pub tool: Option<String>,
+    /// `compressed`, or why not.
+    pub outcome: &'static str,
+    pub original_tokens: usize,
+    /// Without the marker.
+    pub compressed_tokens: usize,
+}
+
+/// How many texts had each outcome, as in `compressed=2,file_read=1`.
+pub fn outcomes(reports: &[Report]) -> String {
+    let mut counts = BTreeMap::<&str, usize>::new();
+    for text in reports.iter().flat_map(|report| &report.texts) {
+        *counts.entry(text.outcome).or_default() += 1;
+    }
+    counts.iter().map(|(outcome, count)| format!("{outcome}={count}")).collect::<Vec<_>>().join(",")
+}
+
+pub struct Applied<'r> {
+    /// The new body, if any text was cut.
+    pub body: Option<String>,
+    /// Each offered hash, with the JSON strings that make up its original.
+    pub offered: Vec<(Hash, Vec<&'r str>)>,
+    pub report: Report,
+}
+
+pub async fn apply<'r>(
+    context: &Context,
+    guard: &Guard,
+    request: &'r Request<'r>,
+    reader: Reader,
+) -> Result<Applied<'r>, Error> {
+    let (settings, memo) = (&guard.settings, &context.app.gateway.cuts);
+    let (started, clock) = (SystemTime::now(), Instant::now());
+    let (mut tasks, mut waiting) = (Vec::new(), Vec::new());
+    let (targets, mut cuts) = sized(request.text.len(), || {
+        let targets = request.targets(settings.roles, &context.chain.chained);
+        let known = |(at, target): (usize, &Target)| {
+            if let Some(why) = screen(target, settings, reader) {
+                return Cut::left_alone(why);
+            }
+            let strings: Vec<_> = target.strings.iter().map(|string| string.raw()).collect();
+            let inputs = (guard.version, reader, strings, &target.source, &target.question);
+            let key = Key::new(&context.caller, inputs);
+            memo.get(key).unwrap_or_else(|| {
+                tasks.push(Task::new(target, settings, reader));
+                waiting.push((at, key));
+                Cut::left_alone("failed")
+            })
+        };
+        let cuts: Vec<_> = targets.iter().enumerate().map(known).collect();
+        (targets, cuts)
+    });
+
+    let fresh = cut(context, settings, tasks).await?;
+    let failed = fresh.len() < waiting.len();
+    for ((at, key), cut) in waiting.into_iter().zip(fresh) {
+        cuts[at] = Arc::new(cut);
+        memo.put(key, cuts[at].clone(), cuts[at].text.as_ref().map_or(0, String::len));
+    }
+
+    let pairs = || targets.iter().zip(&cuts);
+    let texts: Vec<_> =
+        pairs().filter_map(|(target, cut)| Some((target, cut.text.as_deref()?))).collect();
+    let body =
+        (!texts.is_empty()).then(|| sized(request.text.len(), || request.with_texts(&texts)));
+    let strings = |target: &Target<'r>| target.strings.iter().map(|string| string.raw()).collect();
+    let offered = pairs().filter_map(|(target, cut)| Some((cut.hash?, strings(target)))).collect();
+    let texts = pairs().map(|(target, cut)| TextReport {
+        tool: if let Source::Call { name, .. } = &target.source {
+            Some(name.clone())
+        } else {
+            None
+        },
+        outcome: cut.outcome,
+        original_tokens: cut.original_tokens,
+        compressed_tokens: cut.compressed_tokens,
+    });
+    let (name, model, texts) = (settings.name.clone(), settings.model.clone(), texts.collect());
+    let report = Report { name, model, started, duration: clock.elapsed(), failed, texts };
+    Ok(Applied { body, offered, report })
+}
+
+/// Why a text is left alone without being read.
+fn screen(target: &Target, settings: &Guardrail, reader: Reader) -> Option<&'static str> {
+    if !target.reaches(settings.min_chars_to_compress) {
+        Some("below_min_chars")
+    } else if target.exact {
+        Some(Exemption::ReadByProgram.name())
+    } else if reader == Reader::ModelWithoutTool && settings.enable_retrieval {
+        Some("no_room_for_retrieval")
+    } else if target.question.is_none() && !matches!(target.source, Source::Call { .. }) {
+        Some("no_query")
+    } else {
+        None
+    }
+}
+
+/// One cut for each task, or none if compression failed and the texts are to go on whole.
+async fn cut(context: &Context, settings: &Guardrail, tasks: Vec<Task>) -> Result<Vec<Cut>, Error> {
+    if tasks.is_empty() {
+        return Ok(Vec::new());
+    }
+    if let Some(remote) = &settings.remote {
+        return match remote::cut(&context.app, settings, remote, tasks).await {
+            Err(Error::ServiceFailed(_)) if remote.fallback == Fallback::FailOpen => Ok(Vec::new()),
+            result => result,
+        };
+    }
+    let bytes = tasks.iter().map(|task| task.text.len() + task.query.len()).sum();
+    let cuts = context.app.pool.run(bytes, move |job| {
+        job.map(&tasks, |task| {
+            let query = Query::new(&task.query).unwrap_or_default();
+            let outcome = compress::compress(&task.text, &query, task.call(), &task.recipe, job)?;
+            Ok(Cut::new(outcome, task))
+        })
+    });
+    match cuts.await {
+        Err(error @ (Error::Deadline(_) | Error::Internal)) => {
+            tracing::warn!(code = error.class().1, "compression failed, so the texts go on whole");
+            Ok(Vec::new())
+        }
+        result => result,
+    }
+}

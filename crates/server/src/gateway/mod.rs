@@ -1,0 +1,136 @@
+//! The gateway: route, compress, forward, retrieve, record.
+//!
+//! `handle` is the one path of a request on any surface, and `exchange` the one retrieval loop.
+
+mod chain;
+mod exchange;
+mod guard;
+mod handle;
+mod headers;
+mod intercept;
+mod memo;
+mod originals;
+mod others;
+mod outgoing;
+mod record;
+mod remote;
+mod route;
+mod router;
+mod size;
+mod upstream;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::routing::{any, get, post};
+use germane_wire::Surface;
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
+use tokio_util::task::TaskTracker;
+
+pub use record::Totals;
+
+use crate::app::App;
+use crate::config::Config;
+use crate::error::Error;
+use chain::Chain;
+use guard::{Cut, Guard};
+use handle::Purpose;
+use intercept::Compaction;
+use memo::Memo;
+use route::Route;
+
+const MIB: usize = 1 << 20;
+/// Up to this size, reading or copying a body takes less time than moving off the async thread.
+const LIGHT_BYTES: usize = MIB;
+
+/// What the gateway's requests share. Only `chains` is state: the memos just save time.
+pub struct Gateway {
+    routes: Vec<Arc<Route>>,
+    guards: Vec<Arc<Guard>>,
+    client: OnceCell<reqwest::Client>,
+    cuts: Memo<Arc<Cut>>,
+    compactions: Memo<Arc<Compaction>>,
+    sizes: Memo<usize>,
+    /// The alias that a router chose for a request of the user's.
+    choices: Memo<Arc<router::Decision>>,
+    chains: Memo<Arc<Chain>>,
+    totals: Mutex<Totals>,
+    /// Records that are still being written.
+    recording: TaskTracker,
+}
+
+impl Gateway {
+    pub fn new(config: &Config) -> Self {
+        Self {
+            routes: Route::all(config),
+            guards: Guard::all(config),
+            client: OnceCell::new(),
+            cuts: Memo::new(64 * MIB),
+            compactions: Memo::new(64 * MIB),
+            sizes: Memo::new(8 * MIB),
+            choices: Memo::new(4 * MIB),
+            chains: Memo::new(32 * MIB),
+            totals: Mutex::default(),
+            recording: TaskTracker::new(),
+        }
+    }
+
+    /// The figures of all requests so far, once their records are written.
+    pub async fn totals(&self) -> Totals {
+        self.recording.close();
+        self.recording.wait().await;
+        *self.totals.lock()
+    }
+
+    /// Made on first use, since reading the system's certificates takes a while.
+    async fn client(&self) -> Result<&reqwest::Client, Error> {
+        // A redirect would send a prompt and a key to an address that nobody configured.
+        let build =
+            || reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build();
+        let client = self.client.get_or_try_init(|| async { tokio::task::block_in_place(build) });
+        client.await.map_err(|error| {
+            tracing::error!(
+                cause = upstream::cause(error),
+                "cannot set up connections to upstreams"
+            );
+            Error::Internal
+        })
+    }
+}
+
+/// OpenAI's routes stand without `/v1` too, for clients whose base URL lacks it.
+pub fn routes() -> Router<Arc<App>> {
+    let on = |surface, purpose| {
+        post(move |app, caller, head, body| {
+            handle::handle(surface, purpose, app, caller, head, body)
+        })
+    };
+    let openai = Router::new()
+        .route("/chat/completions", on(Surface::Chat, Purpose::Generate))
+        .route("/responses", on(Surface::Responses, Purpose::Generate).get(others::no_websocket))
+        .route("/responses/input_tokens", on(Surface::Responses, Purpose::Count))
+        .route("/responses/compact", on(Surface::Responses, Purpose::Compact))
+        .route("/responses/{*rest}", any(others::stored_response))
+        .route("/models", get(others::models));
+    Router::new()
+        .merge(openai.clone())
+        .nest("/v1", openai)
+        .route("/v1/messages", on(Surface::Messages, Purpose::Generate))
+        .route("/v1/messages/count_tokens", on(Surface::Messages, Purpose::Count))
+        .route("/v1/{*rest}", any(others::forward))
+}
+
+/// Whose error envelope the callers of a route expect, if it is the gateway's.
+pub fn surface_of(route: &str) -> Option<Surface> {
+    match route.trim_start_matches("/v1").split('/').nth(1)? {
+        "messages" => Some(Surface::Messages),
+        "chat" | "responses" | "models" | "{*rest}" => Some(Surface::Chat),
+        _ => None,
+    }
+}
+
+/// Does work on a body of this size without keeping other requests waiting.
+fn sized<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
+    if bytes <= LIGHT_BYTES { work() } else { tokio::task::block_in_place(work) }
+}

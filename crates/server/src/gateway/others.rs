@@ -1,0 +1,138 @@
+//! The routes beside the three surfaces, which are passed on without compression.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::body::{Body, Bytes};
+use axum::extract::{OriginalUri, State};
+use axum::http::request::Parts;
+use axum::http::{Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use germane_wire::relay::{Relay, Setup};
+use germane_wire::request::{Changes, Request};
+use germane_wire::{Surface, history, retrieval};
+use serde_json::{Value, json};
+
+use super::chain::Chain;
+use super::route::{self, Choice};
+use super::upstream::Upstream;
+use crate::app::App;
+use crate::body::Payload;
+use crate::caller::Caller;
+use crate::config::Provider;
+use crate::error::Error;
+
+/// With a key of ours, only routes that hold no other caller's data are open.
+const STATELESS: [&str; 3] = ["/embeddings", "/completions", "/moderations"];
+
+/// Codex tries a WebSocket first, and this status makes it use HTTP.
+pub async fn no_websocket() -> StatusCode {
+    StatusCode::UPGRADE_REQUIRED
+}
+
+/// The aliases, in a shape that both providers' SDKs read. With none, the provider's own list.
+pub async fn models(
+    State(app): State<Arc<App>>,
+    caller: Caller,
+    head: Parts,
+) -> Result<Response, Error> {
+    if !app.config.lists_models {
+        return pass_through(&app, &caller, &head, "/models", Bytes::new()).await;
+    }
+    let aliases = app.config.models.iter().map(|model| &model.alias);
+    let mut aliases: Vec<_> =
+        aliases.chain(app.config.routers.iter().map(|router| &router.alias)).collect();
+    let mut seen = std::collections::HashSet::new();
+    aliases.retain(|alias| seen.insert(*alias));
+    let model = |alias: &&String| {
+        json!({
+            "id": alias, "object": "model", "created": 0, "owned_by": "germane",
+            "type": "model", "display_name": alias, "created_at": "1970-01-01T00:00:00Z"
+        })
+    };
+    let data: Vec<Value> = aliases.iter().map(model).collect();
+    let (first, last) = (aliases.first(), aliases.last());
+    let list = json!({"object": "list", "data": data, "has_more": false, "first_id": first, "last_id": last});
+    Ok(Json(list).into_response())
+}
+
+/// Reads, cancels or deletes a response at the deployment that stores it.
+pub async fn stored_response(
+    State(app): State<Arc<App>>,
+    caller: Caller,
+    head: Parts,
+    Payload(body): Payload,
+) -> Result<Response, Error> {
+    let rest = head.uri.path().trim_start_matches("/responses/");
+    let (id, action) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    let chain = Chain::find(&app, &caller, id).await.unwrap_or_default();
+    let routes = &app.gateway.routes;
+    let route = routes.iter().find(|route| Some(route.id) == chain.route).cloned();
+    let route =
+        route.or_else(|| route::provider(routes, Surface::Responses)).ok_or(Error::NoResponse)?;
+    let choice = Choice { route, model: String::new() };
+    let upstream = Upstream::new(&app, choice, Surface::Responses, &caller, &head).await?;
+    let path = format!("/responses/{}{action}", chain.response_id.as_deref().unwrap_or(id));
+    let answer = upstream.send(head.method.clone(), &path, body).await?;
+    if answer.is_stream() || head.method != Method::GET || !action.is_empty() {
+        return Ok(answer.streamed());
+    }
+    let (status, headers, reply) = answer.whole().await?;
+    let mut relay = Relay::new(Setup {
+        surface: Surface::Responses,
+        alias: None,
+        hidden_tools: vec![retrieval::TOOL_NAME, history::TOOL_NAME],
+        declared_tools: Vec::new(),
+        forgot_reasoning: false,
+    });
+    let text = str::from_utf8(&reply).ok().filter(|text| relay.read_whole(text).is_ok());
+    let hidden = text.and_then(|text| relay.finish_whole(text, None));
+    Ok((status, headers, hidden.map_or(Body::from(reply), Body::from)).into_response())
+}
+
+/// Any other route of a provider, such as embeddings.
+pub async fn forward(
+    State(app): State<Arc<App>>,
+    caller: Caller,
+    OriginalUri(uri): OriginalUri,
+    head: Parts,
+    Payload(body): Payload,
+) -> Result<Response, Error> {
+    let path = uri.path().strip_prefix("/v1").unwrap_or_default();
+    if !(app.config.lists_models && STATELESS.contains(&path)) {
+        return pass_through(&app, &caller, &head, path, body).await;
+    }
+    let text = Payload(body).text()?;
+    let request = super::sized(text.len(), || Request::parse(Surface::Chat, &text))?;
+    let candidates =
+        route::candidates(&app.gateway.routes, &request.root.string("model"), Surface::Chat)?;
+    let choice =
+        route::pick(candidates, None, || text[..text.floor_char_boundary(4096)].to_owned());
+    if choice.route.deployment.provider == Provider::Anthropic {
+        return Err(Error::bad_request("this model's upstream has no such route"));
+    }
+    let upstream = Upstream::new(&app, choice, Surface::Chat, &caller, &head).await?;
+    let body = request.changed(Changes { model: Some(&upstream.model), ..Changes::default() });
+    Ok(upstream.post(path, body.map_or(text.as_bytes().clone(), Into::into)).await?.streamed())
+}
+
+/// Sends a request on with the client's own credentials. Only Anthropic's clients state a version.
+async fn pass_through(
+    app: &App,
+    caller: &Caller,
+    head: &Parts,
+    path: &str,
+    body: Bytes,
+) -> Result<Response, Error> {
+    let (surface, path) = match head.headers.contains_key("anthropic-version") {
+        true => (Surface::Messages, format!("/v1{path}")),
+        false => (Surface::Chat, path.to_owned()),
+    };
+    let route = route::provider(&app.gateway.routes, surface).ok_or(Error::NoRoute)?;
+    let upstream =
+        Upstream::new(app, Choice { route, model: String::new() }, surface, caller, head).await;
+    // With nowhere to go, a route that is not ours does not exist.
+    let upstream = upstream
+        .map_err(|error| if error == Error::NoProviderKey { Error::NoRoute } else { error })?;
+    Ok(upstream.send(head.method.clone(), &path, body).await?.streamed())
+}

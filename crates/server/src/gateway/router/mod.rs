@@ -1,0 +1,136 @@
+//! The auto router: chooses a model for each request of the user's, with compression per hop.
+
+mod classifier;
+mod heuristic;
+
+use std::sync::Arc;
+
+use axum::http::request::Parts;
+use germane_wire::conversation::Message;
+use germane_wire::request::Request;
+use serde::Serialize;
+
+use super::guard::{Guard, Reader};
+use super::handle::{Context, Purpose};
+use super::memo::{Key, stable_hash};
+use super::outgoing::{self, Draft};
+use crate::app::App;
+use crate::config::{Classifier, Hop, Router, TIERS};
+use crate::error::Error;
+
+/// Where a request was sent, and why.
+#[derive(Debug, Clone, Serialize)]
+pub struct Decision {
+    /// The router's own alias.
+    pub router: String,
+    /// The alias that it chose.
+    pub alias: String,
+    pub tier: Option<&'static str>,
+    pub score: Option<f64>,
+    /// `heuristic`, `llm`, `tool_loop`, or why the default model was used.
+    pub cause: &'static str,
+}
+
+/// The guardrails of each hop.
+pub struct Hops {
+    pub model: Vec<Arc<Guard>>,
+    /// Applied on top of the model's, for the classifier alone.
+    routing: Vec<Arc<Guard>>,
+    /// The classifier reads the client's own text.
+    routes_on_original: bool,
+}
+
+impl Hops {
+    /// A router that names a guardrail for either hop replaces those that are `attached`.
+    pub fn new(app: &App, router: Option<&Router>, attached: Vec<Arc<Guard>>) -> Self {
+        let named = |router: &&Router| {
+            router.routing_compression.is_some() || router.model_compression.is_some()
+        };
+        let Some(router) = router.filter(named) else {
+            return Self { model: attached, routing: Vec::new(), routes_on_original: false };
+        };
+        let find = |hop: &Option<Hop>| {
+            let Some(Hop::Guardrail(name)) = hop else { return Vec::new() };
+            let found = app.gateway.guards.iter().find(|guard| guard.settings.name == *name);
+            if found.is_none() {
+                tracing::warn!(
+                    router = router.alias,
+                    guardrail = name,
+                    "no such guardrail: the hop is not compressed"
+                );
+            }
+            Vec::from_iter(found.cloned())
+        };
+        let shared = router.routing_compression == router.model_compression;
+        Self {
+            model: find(&router.model_compression),
+            routing: if shared { Vec::new() } else { find(&router.routing_compression) },
+            routes_on_original: router.routing_compression == Some(Hop::Uncompressed),
+        }
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&Arc<Guard>) -> bool) {
+        self.model.retain(&keep);
+        self.routing.retain(keep);
+    }
+}
+
+/// `draft` is the request as the model will see it.
+pub async fn decide(
+    context: &Context,
+    router: &Router,
+    hops: &Hops,
+    head: &Parts,
+    request: &Request<'_>,
+    draft: &Draft,
+    purpose: Purpose,
+) -> Result<Arc<Decision>, Error> {
+    let asked: Vec<String> = request.messages().iter().filter_map(Message::request).collect();
+    let (memo, key) =
+        (&context.app.gateway.choices, Key::new(&context.caller, (&router.alias, &asked)));
+    let earlier =
+        memo.get(key).filter(|_| purpose != Purpose::Generate || request.is_in_tool_loop());
+    if let Some(earlier) = earlier.filter(|_| !asked.is_empty()) {
+        return Ok(Arc::new(Decision { cause: "tool_loop", ..Decision::clone(&earlier) }));
+    }
+    let mut view = Draft::untouched(context);
+    if !hops.routes_on_original {
+        view.body = draft.body.clone();
+    }
+    view.guard(context, request, &hops.routing, Reader::Classifier).await?;
+    let mut reread = None;
+    let view = outgoing::read(&view.body, request, &mut reread)?;
+
+    let question = view.question().or(context.chain.chained.question.clone());
+    let (tier, score, cause) = match (&router.classifier, question) {
+        (_, None) => (None, None, "no_question"),
+        (Classifier::Llm { model, timeout }, _) if purpose == Purpose::Generate => {
+            match tokio::time::timeout(*timeout, classifier::tier(context, model, head, view)).await
+            {
+                Ok(Some(tier)) => (Some(tier), None, "llm"),
+                Ok(None) => (None, None, "classifier_failed"),
+                Err(_) => (None, None, "classifier_timed_out"),
+            }
+        }
+        (_, Some(question)) => {
+            let score = heuristic::score(&question);
+            (
+                Some(router.boundaries.partition_point(|&boundary| boundary <= score)),
+                Some(score),
+                "heuristic",
+            )
+        }
+    };
+    let aliases = tier.map_or(&[][..], |tier| &router.tiers[tier]);
+    let opening = request.opening();
+    let alias = aliases
+        .iter()
+        .max_by_key(|alias| stable_hash(&[alias, &opening]))
+        .unwrap_or(&router.default_model);
+    let (router, alias, tier) = (router.alias.clone(), alias.clone(), tier.map(|tier| TIERS[tier]));
+    let decision = Arc::new(Decision { router, alias, tier, score, cause });
+    if purpose == Purpose::Generate {
+        memo.put(key, decision.clone(), size_of::<Decision>());
+    }
+    Ok(decision)
+}
