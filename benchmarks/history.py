@@ -19,9 +19,8 @@ from typing import Any
 
 os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
 
-import litellm  # noqa: E402
-
 import germane  # noqa: E402
+import litellm  # noqa: E402
 
 MODEL = "gpt-4o"
 TRIGGER = 10_000

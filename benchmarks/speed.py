@@ -16,9 +16,8 @@ from pathlib import Path
 
 os.environ.update(RAYON_NUM_THREADS="1", HEADROOM_OFFLINE="1", HEADROOM_TELEMETRY="off")
 
-from headroom.transforms.text_crusher import TextCrusher  # noqa: E402
-
 import germane  # noqa: E402
+from headroom.transforms.text_crusher import TextCrusher  # noqa: E402
 
 ROUNDS = 7
 RATIO = 5

@@ -1,9 +1,12 @@
+import contextlib
 import os
 import subprocess
 from pathlib import Path
 
+import clients
 import pytest
 from fake_provider import FakeProvider
+from served import serve
 
 # LiteLLM would otherwise fetch its price list when imported.
 os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
@@ -23,3 +26,28 @@ def provider():
     """A strict fake of OpenAI's and Anthropic's APIs; `fake_provider` says how to script it."""
     with FakeProvider() as running:
         yield running
+
+
+@pytest.fixture
+def start(binary):
+    """Starts servers, with the arguments of `served.serve`, that stop when the test ends."""
+    with contextlib.ExitStack() as running:
+        yield lambda *arguments, **options: running.enter_context(
+            serve(binary, *arguments, **options)
+        )
+
+
+@pytest.fixture
+def gateway(start, provider):
+    """A gateway in front of `provider`, with a guardrail that is always on."""
+    return start(clients.config(provider))
+
+
+@pytest.fixture(params=clients.SURFACES)
+def surface(request):
+    return request.param
+
+
+@pytest.fixture(params=[False, True], ids=["whole", "streamed"])
+def stream(request):
+    return request.param

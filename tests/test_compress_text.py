@@ -3,10 +3,9 @@ import sys
 import threading
 from importlib import resources
 
+import germane
 import pytest
 from samples import report
-
-import germane
 
 FACT = "Refunds for the Zephyr plan take eleven days."
 QUESTION = "How long do Zephyr refunds take?"

@@ -5,12 +5,11 @@ import json
 import random
 import subprocess
 
+import germane
 import litellm
 import pytest
 from litellm.types.utils import CallTypes
 from samples import filler, report, source
-
-import germane
 
 MODEL = "gpt-4o"
 FACT = "Refunds for the Zephyr plan take eleven days."

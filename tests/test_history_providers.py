@@ -3,13 +3,12 @@
 import json
 
 import anthropic
+import germane
 import litellm
 import openai
 import pytest
 from fake_provider import Call, Text, Thinking
 from samples import report
-
-import germane
 
 FACT = "Refunds for the Zephyr plan take eleven days."
 QUESTION = "How long do Zephyr refunds take?"

@@ -32,10 +32,10 @@ def run(binary, tmp_path):
 
 
 def test_check_names_ignored_settings_and_passes(run):
-    result = run("--check", config="litellm_settings:\n  drop_params: true\n")
+    result = run("--check", config="litellm_settings:\n  set_verbose: true\n")
     assert (result.returncode, result.stdout) == (0, "the settings are valid\n")
     [notice] = result.stderr.splitlines()
-    assert "config.yaml: line 2: litellm_settings.drop_params: ignored" in notice
+    assert "config.yaml: line 2: litellm_settings.set_verbose: ignored" in notice
 
 
 @pytest.mark.parametrize("mode", ["--check", "--port=0"])
