@@ -7,20 +7,20 @@ Needs Linux, `wrk`, and `pip install .` of the same version, which gives the eng
 
 import argparse
 import contextlib
-import gzip
 import json
 import os
 import statistics
 import subprocess
 import tempfile
 import time
-import urllib.request
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import germane
+import servers
+from corpus import Case, cases_of, read_suite
 
 ROUTE = "/api/compress/question-specific/"
 SUITES = ["wiki-qa", "filings", "transcripts", "logs", "cilogs", "search-results"]
@@ -48,8 +48,6 @@ function done(summary, latency)
 end
 """
 
-Case = tuple[str, str]
-
 
 @dataclass
 class Load:
@@ -59,14 +57,8 @@ class Load:
 
 
 @dataclass
-class Service:
-    url: str
-    pid: int
+class Service(servers.Server):
     ready_ms: float
-
-    def memory_mb(self, field: str = "VmRSS") -> float:
-        status = Path(f"/proc/{self.pid}/status").read_text()
-        return int(status.split(f"{field}:")[1].split()[0]) * 1024 / 1e6
 
     def load(self, cases: list[Case], connections: int, seconds: int) -> Load:
         with tempfile.TemporaryDirectory() as folder:
@@ -83,43 +75,14 @@ class Service:
 
 @contextlib.contextmanager
 def serve(binary: Path) -> Iterator[Service]:
-    """Logs at the default level to a file, as a deployment would."""
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with tempfile.TemporaryFile() as log:
-        start = time.perf_counter()
-        command = [str(binary), "serve", "--port", "0"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, env={}) as process:
-            try:
-                assert process.stdout
-                url = process.stdout.readline().decode().split()[-1]
-                opener.open(f"{url}/health").close()
-                yield Service(url, process.pid, (time.perf_counter() - start) * 1000)
-            finally:
-                process.terminate()
+    start = time.perf_counter()
+    with servers.germane(binary) as server:
+        yield Service(server.url, server.pid, (time.perf_counter() - start) * 1000)
 
 
 def body(text: str, query: str) -> str:
     request = {"context": text, "query": query, "target_compression_ratio": RATIO}
     return json.dumps(request, ensure_ascii=False)
-
-
-def read_suite(path: Path) -> list[Case]:
-    with gzip.open(path, "rt", encoding="utf-8") as lines:
-        documents = [json.loads(line) for line in lines]
-    return [(document["context"], document["questions"][0]["query"]) for document in documents]
-
-
-def cases_of(size: int, suites: list[list[Case]], each: int) -> list[Case]:
-    """Texts of `size` bytes, each a suite's documents run together from a different one."""
-    cases = []
-    for suite in suites:
-        for first in range(min(each, len(suite))):
-            text, at = bytearray(), first
-            while len(text) < size:
-                text += suite[at % len(suite)][0].encode() + b"\n"
-                at += 1
-            cases.append((text[:size].decode(errors="ignore"), suite[first][1]))
-    return cases
 
 
 def engine_ms(cases: list[Case], seconds: int) -> float:

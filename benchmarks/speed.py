@@ -6,8 +6,6 @@ Needs `pip install . headroom-ai`. Both are asked for a fifth of each document.
 """
 
 import argparse
-import gzip
-import json
 import os
 import statistics
 import time
@@ -17,19 +15,11 @@ from pathlib import Path
 os.environ.update(RAYON_NUM_THREADS="1", HEADROOM_OFFLINE="1", HEADROOM_TELEMETRY="off")
 
 import germane  # noqa: E402
+from corpus import Case, read_suites  # noqa: E402
 from headroom.transforms.text_crusher import TextCrusher  # noqa: E402
 
 ROUNDS = 7
 RATIO = 5
-
-Case = tuple[str, str]
-
-
-def read_cases(suite: Path) -> list[Case]:
-    """Each document once, with its first question, so that no cache sees a text twice in a row."""
-    with gzip.open(suite, "rt", encoding="utf-8") as lines:
-        documents = [json.loads(line) for line in lines]
-    return [(document["context"], document["questions"][0]["query"]) for document in documents]
 
 
 def seconds(compress: Callable[[str, str], object], cases: list[Case]) -> float:
@@ -42,8 +32,7 @@ def seconds(compress: Callable[[str, str], object], cases: list[Case]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder of .jsonl.gz suites")
-    files = sorted(parser.parse_args().corpus.glob("*.jsonl.gz"))
-    suites = {f.name.split(".")[0]: read_cases(f) for f in files if ".refs." not in f.name}
+    suites = read_suites(parser.parse_args().corpus)
     crusher = TextCrusher()
     contenders: list[Callable[[str, str], object]] = [
         lambda text, query: germane.compress_text(text, query, ratio=RATIO),

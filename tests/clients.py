@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import anthropic
 import openai
 from fake_provider import Call
+from openai.lib.streaming.chat import ChatCompletionStreamState
 from samples import report
 
 FACT = "Refunds for the Zephyr plan take eleven days."
@@ -120,7 +121,7 @@ class Chat(Client):
         return [{"role": "tool", "tool_call_id": id, "content": text} for id, text in outputs]
 
     def streamed(self, params):
-        state = openai.lib.streaming.chat.ChatCompletionStreamState()
+        state = ChatCompletionStreamState()
         self.collect(self.api.create(**params, stream=True, stream_options={"include_usage": True}))
         for chunk in self.events:
             state.handle_chunk(chunk)

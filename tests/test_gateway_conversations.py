@@ -30,7 +30,7 @@ def page(number):
 
 
 def prompt(request):
-    """A request's tools, instructions and entries, without breakpoints, as a provider reads them."""
+    """A request's tools, instructions and entries as a provider reads them."""
 
     def plain(fields):
         fields.pop("cache_control", None)

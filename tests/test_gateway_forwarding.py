@@ -70,7 +70,8 @@ def test_with_no_config_it_compresses_and_forwards_the_clients_key(start, provid
     provider.script(retrieve(), "Done.")
     assert client.ask(client.search()).text == "Done."
     assert offered(provider.requests[0])
-    assert "gpt-4.1" in [model.id for model in client.sdk.models.list()]
+    listed = "claude-sonnet-5" if surface is Messages else "gpt-4.1"
+    assert listed in [model.id for model in client.sdk.models.list()]
 
 
 def test_other_routes_pass_through(start, gateway, provider, flags):

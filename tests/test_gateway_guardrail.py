@@ -97,7 +97,8 @@ def test_the_bypass_header_works_only_where_allowed(start, provider, allowed):
 def test_only_the_target_the_alias_and_the_tool_differ_upstream(gateway, provider):
     provider.strict = False
     template = (
-        '{ "model" :"MODEL",\n "novel": {"id":9007199254740993, "rate":1.10, "e":"\\u00e9\\ud800"}, '
+        '{ "model" :"MODEL",\n '
+        '"novel": {"id":9007199254740993, "rate":1.10, "e":"\\u00e9\\ud800"}, '
         '"max_tokens":9,"tools":[ {"name":"search","input_schema":{"required":["title"]}}TOOL ],'
         '"messages":[{"role":"user","content":"Zephyr refunds?"},{"role":"assistant","content":['
         '{"type":"thinking","thinking":"","signature":"c2ln"},'

@@ -53,9 +53,7 @@ def test_any_client_gets_one_ordinary_reply_from_any_upstream(client, provider, 
     if retrieves:
         provider.script(Reply("Let me look. ", retrieve(), piece_chars=7, chunk_bytes=23))
     provider.script(["Eleven days 😀.", WEATHER])
-    turn = client.ask(
-        client.search(), model=model, **({"temperature": 1} if model == "local" else {})
-    )
+    turn = client.ask(client.search(), model=model)
 
     assert turn.text == "Let me look. " * retrieves + "Eleven days 😀."
     assert (turn.stop, [call[1:] for call in turn.calls]) == (

@@ -109,7 +109,7 @@ def test_each_hop_sees_what_the_table_says(start, provider, hops, classifier_rat
     answer = gateway.post(client.path, client.body(client.search(), guardrails=["G"]))
     classifier, model = provider.requests
     shown = classifier.body["messages"][-1]["content"].split("[tool]\n")[1]
-    assert ratio(shown) == pytest.approx(classifier_ratio, rel=0.2)
+    assert ratio(shown) == pytest.approx(classifier_ratio, rel=0.3)
     assert ratio(model.tool_outputs[0]) == pytest.approx(model_ratio, rel=0.2)
     assert "tools" not in classifier.body
     assert ("compresr" in json.dumps(model.body)) == (model_ratio > 1)

@@ -57,7 +57,8 @@ def test_shadow_only_measures(run, provider):
 def test_codex_is_pointed_at_the_gateway_by_an_argument(run, tmp_path):
     codex = tmp_path / "codex"
     codex.write_text(
-        f"#!{sys.executable}\nimport json, os, sys\nprint(json.dumps([os.environ['OPENAI_BASE_URL'], *sys.argv[1:]]))"
+        f"#!{sys.executable}\nimport json, os, sys\n"
+        "print(json.dumps([os.environ['OPENAI_BASE_URL'], *sys.argv[1:]]))"
     )
     codex.chmod(0o755)
     url, *arguments = json.loads(run(codex, "exec", "--help").communicate()[0])
