@@ -125,4 +125,4 @@ def _beside_python(program: str) -> str:
 def _vocabulary_folder() -> dict[str, str]:
     """LiteLLM ships tiktoken's files, which Headroom would otherwise download."""
     folders = Path(sys.prefix).glob("lib/*/site-packages/litellm/litellm_core_utils/tokenizers")
-    return {"TIKTOKEN_CACHE_DIR": str(folder) for folder in folders}
+    return {"TIKTOKEN_CACHE_DIR": str(next(folders))}

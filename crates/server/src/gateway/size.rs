@@ -30,6 +30,7 @@ pub fn of_request(context: &Context, request: &Request<'_>) -> usize {
     let texts = instructions
         .flat_map(|it| it.items().iter().filter_map(|part| part.get("text")).chain([it]));
     let tools = ["tools", "functions"].into_iter().flat_map(|name| request.root.list(name));
+    let tools = tools.chain(request.entries().iter().flat_map(|entry| entry.list("tools")));
     let parts = texts.filter(|node| node.is_string()).chain(tools);
     let parts =
         of_each(context, parts, |node| TOKENIZER.count(&node.text().unwrap_or(node.raw().into())));
