@@ -54,6 +54,11 @@ impl<'a> Document<'a> {
         self.parts[part].clone()
     }
 
+    /// The segments of every part, in order. A single text has no parts.
+    pub fn parts(&self) -> &[Range<usize>] {
+        &self.parts
+    }
+
     /// The tokens of some segments: exact for a whole part, and otherwise off by a token or two.
     pub fn tokens_of(&self, segments: Range<usize>) -> usize {
         Self::sum(&self.costs[segments])

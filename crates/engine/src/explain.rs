@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::compress::run;
 use crate::score::Hits;
-use crate::{Compressed, Document, Error, Kind, Options, Query, Ranker, Reason, Selector};
+use crate::{Compressed, Document, Error, Kind, Options, Query, Ranker, Reason, Scorer, Selector};
 
 /// One kept segment.
 #[derive(Debug, Clone, PartialEq)]
@@ -28,13 +28,22 @@ pub fn explain(
     query: &str,
     options: &Options,
 ) -> Result<(Compressed, Vec<Kept>), Error> {
-    let (document, query) = (Document::new(text, options)?, Query::new(query)?);
+    explain_with(&Document::new(text, options)?, &Query::new(query)?, Ranker::built_in(), options)
+}
+
+/// [`explain`] for a document and a query that are already read, with any scorer.
+pub fn explain_with(
+    document: &Document,
+    query: &Query,
+    scorer: &dyn Scorer,
+    options: &Options,
+) -> Result<(Compressed, Vec<Kept>), Error> {
     let mut account = Vec::new();
     let mut observe = |document: &Document, chances: &[f32], selector: &Selector| {
-        let hits = Hits::new(document, &query);
+        let hits = Hits::new(document, query);
         let kept = selector.kept().iter().enumerate().filter_map(|(at, reason)| {
             let reason = (*reason)?;
-            let words = hits.words(&query, at).map(str::to_owned).collect();
+            let words = hits.words(query, at).map(str::to_owned).collect();
             Some(Kept {
                 span: document.span(at),
                 kind: document.kind(at),
@@ -45,7 +54,7 @@ pub fn explain(
         });
         account = kept.collect();
     };
-    let result = run(&document, &query, Ranker::built_in(), options, &mut observe)?;
+    let result = run(document, query, scorer, options, &mut observe)?;
     account.retain(|_| result.unchanged.is_none());
     Ok((result, account))
 }

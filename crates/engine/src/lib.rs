@@ -51,7 +51,7 @@ mod words;
 pub use compress::{Compressed, Unchanged, compress, compress_with, fit};
 pub use document::Document;
 pub use error::{Error, MAX_QUERY_BYTES, MAX_TEXT_BYTES};
-pub use explain::{Kept, explain};
+pub use explain::{Kept, explain, explain_with};
 pub use options::{DEFAULT_MAX_RATIO, DEFAULT_MIN_RATIO, Options, Target};
 pub use parts::Parts;
 pub use query::Query;

@@ -17,6 +17,7 @@ const READ_BYTES: usize = 32 << 10;
 /// question together. It may be empty.
 #[derive(Debug, Default)]
 pub struct Query {
+    text: String,
     pub(crate) terms: Vec<Term>,
     pub(crate) phrases: Vec<Phrase>,
     pub(crate) intent: Intent,
@@ -35,7 +36,12 @@ impl Query {
         let text = tool_call::plain_text(&[&query[..head], &query[tail..]].join("\n"));
         let (terms, phrases, words) = terms::read(&text);
         let (intent, scope) = intent::read(&text);
-        Ok(Self { terms, phrases, intent, scope, words })
+        Ok(Self { text, terms, phrases, intent, scope, words })
+    }
+
+    /// What the query says, without the syntax of a tool call.
+    pub fn text(&self) -> &str {
+        self.text.trim()
     }
 
     /// Whether the query has no words.
