@@ -275,9 +275,10 @@ def test_lone_surrogates_come_back_from_the_cache():
         ({"call_type": CallTypes.embedding}, ValueError, "call_type"),
         ({"compression_trigger": "9"}, TypeError, "compression_trigger"),
         ({"compression_target": -1}, ValueError, "compression_target"),
-        ({"embedding_model": "text-embedding-3-small"}, ValueError, "embedding_model"),
-        ({"embedding_model_params": {}}, ValueError, "embedding_model_params"),
-        ({"compression_cache": {}}, ValueError, "compression_cache"),
+        ({"embedding_model": 3}, TypeError, "embedding_model"),
+        ({"embedding_model": ""}, ValueError, "embedding_model"),
+        ({"embedding_model_params": []}, TypeError, "embedding_model_params"),
+        ({"compression_cache": "redis"}, TypeError, "compression_cache"),
     ],
 )
 def test_an_error_names_its_argument(arguments, error, name):

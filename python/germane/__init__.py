@@ -1,6 +1,12 @@
 """Cut an LLM's input down to what the question needs, locally and in milliseconds."""
 
-from germane._native import CompressedText, __version__, compress_text, compress_texts
+from germane._native import (
+    CompressedText,
+    EmbeddingError,
+    __version__,
+    compress_text,
+    compress_texts,
+)
 
 # Importing `typing` and `json` takes ten times as long as all the rest, so it waits for a use.
 TYPE_CHECKING = False
@@ -22,6 +28,7 @@ else:
 __all__ = [
     "CompressedResult",
     "CompressedText",
+    "EmbeddingError",
     "__version__",
     "answer_retrievals",
     "compress",

@@ -41,6 +41,10 @@ def compress(
     `model` selects the vocabulary, and `call_type` the shape: "completion", "anthropic_messages"
     or "responses". Send the result's `messages` and `tools` to the model; its `cache` holds the
     whole text of every message that was cut.
+
+    `embedding_model` also ranks by meaning: a Hugging Face name or a folder runs locally, and any
+    other name goes to an OpenAI-compatible provider, with `embedding_model_params`. Vectors are
+    kept in memory, and in `compression_cache` if that is a mapping or a LiteLLM `DualCache`.
     """
     if not isinstance(messages, list | tuple):
         raise TypeError(f"messages must be a list, not {type(messages).__name__}")
@@ -49,9 +53,6 @@ def compress(
         "embedding_model_params": embedding_model_params,
         "compression_cache": compression_cache,
     }
-    for name, value in embedding.items():
-        if value is not None:
-            raise ValueError(f"{name} is not supported: this version scores without embeddings")
     result: CompressedResult = json.loads(
         _native.compress_history(
             _to_json("messages", messages),
@@ -61,6 +62,7 @@ def compress(
             None
             if compression_target is None
             else _tokens("compression_target", compression_target),
+            embedding,
         )
     )
     result["messages"] = [messages[m] if isinstance(m, int) else m for m in result["messages"]]

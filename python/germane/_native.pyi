@@ -1,17 +1,21 @@
-from collections.abc import Callable, Iterable
-from typing import final
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, final
 
 __all__ = [
     "CompressedText",
+    "EmbeddingError",
     "__version__",
     "compress_history",
     "compress_text",
     "compress_texts",
     "follow_up",
     "run_command",
+    "truncate",
 ]
 
 __version__: str
+
+class EmbeddingError(RuntimeError): ...
 
 @final
 class CompressedText:
@@ -39,6 +43,9 @@ def compress_text(
     coarse: bool = True,
     markers: bool = True,
     model: str | None = None,
+    embedding_model: str | None = None,
+    embedding_model_params: Mapping[str, Any] | None = None,
+    compression_cache: object | None = None,
 ) -> CompressedText: ...
 def compress_texts(
     texts: Iterable[str],
@@ -51,9 +58,18 @@ def compress_texts(
     coarse: bool = True,
     markers: bool = True,
     model: str | None = None,
+    embedding_model: str | None = None,
+    embedding_model_params: Mapping[str, Any] | None = None,
+    compression_cache: object | None = None,
 ) -> list[CompressedText]: ...
 def compress_history(
-    messages: str, model: str, call_type: str, trigger: int, target: int | None
+    messages: str,
+    model: str,
+    call_type: str,
+    trigger: int,
+    target: int | None,
+    embedding: dict[str, object],
 ) -> str: ...
 def follow_up(reply: str, call_type: str, find: Callable[[str], str | None]) -> list[str]: ...
 def run_command(arguments: list[str]) -> int: ...
+def truncate(text: str, ratio: float, model: str) -> tuple[str, float]: ...

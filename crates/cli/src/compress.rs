@@ -5,9 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use germane::{Compressed, Format, Kept, Options, Target, Tokenizer, Unchanged};
+use germane::{Compressed, Document, Format, Options, Query, Target, Tokenizer, Unchanged};
+use germane_semantic::with_scorer;
 use serde::Serialize;
 
+use crate::embedding::Embedding;
 use crate::{explain, input, print_json};
 
 const EXAMPLES: &str = "\
@@ -44,6 +46,8 @@ pub struct Arguments {
     max_ratio: Option<f64>,
     #[command(flatten)]
     style: Style,
+    #[command(flatten)]
+    embedding: Embedding,
     /// Print the text, token counts, format and kept byte ranges as JSON
     #[arg(long)]
     json: bool,
@@ -95,10 +99,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (options, query) =
         (arguments.style.options(target), arguments.query.as_deref().unwrap_or_default());
     let text = input::read(arguments.file.as_deref())?;
-    let (result, account): (Compressed, Vec<Kept>) = match arguments.explain {
-        true => germane::explain(&text, query, &options)?,
-        false => (germane::compress(&text, query, &options)?, Vec::new()),
-    };
+    let (document, query) = (Document::new(&text, &options)?, Query::new(query)?);
+    let embedder = arguments.embedding.open()?;
+    let (result, account) = with_scorer(embedder.as_ref(), |scorer| match arguments.explain {
+        true => germane::explain_with(&document, &query, scorer, &options),
+        false => Ok((germane::compress_with(&document, &query, scorer, &options)?, Vec::new())),
+    })??;
     if arguments.json {
         print_json(&Output {
             text: &result.text,

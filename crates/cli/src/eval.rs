@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use germane::{Ranker, Target};
+use germane::Target;
 use germane_eval::{Plan, Suite, measure, plot};
+use germane_semantic::with_scorer;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::compress::Style;
+use crate::embedding::Embedding;
 use crate::print_json;
 
 const FORMAT: &str = r#"Each line of a file is one document:
@@ -41,6 +43,8 @@ pub struct Arguments {
     tool_calls: bool,
     #[command(flatten)]
     style: Style,
+    #[command(flatten)]
+    embedding: Embedding,
     /// Print the figures as JSON instead of a table
     #[arg(long)]
     json: bool,
@@ -61,15 +65,18 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         baselines: true,
         tool_calls: arguments.tool_calls,
     };
+    let embedder = arguments.embedding.open()?;
     let questions = suites
         .iter()
         .flat_map(|suite| &suite.examples)
         .map(|example| example.questions.len() as u64);
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} questions, {eta} left")?;
     let bar = ProgressBar::new(questions.sum()).with_style(style);
-    let report = measure(&suites, &plan, |_, _| Ranker::built_in(), || bar.inc(1));
+    let report = with_scorer(embedder.as_ref(), |scorer| {
+        measure(&suites, &plan, |_, _| scorer, || bar.inc(1))
+    });
     bar.finish_and_clear();
-    let report = report?;
+    let report = report??;
 
     if let Some(path) = &arguments.misses {
         write(path, &report.misses_as_json_lines()?)?;

@@ -5,11 +5,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
-use germane::{Ranker, Tokenizer};
+use germane::Tokenizer;
+use germane_semantic::with_scorer;
 use germane_wire::history::{self, Compacted, DEFAULT_TRIGGER, Settings};
 use germane_wire::json::{self, Node};
 use germane_wire::{Surface, conversation};
 
+use crate::embedding::Embedding;
 use crate::input;
 
 /// Shorten a conversation to a token budget
@@ -34,6 +36,8 @@ pub struct Arguments {
     /// The API that the messages are for [default: judged from the messages]
     #[arg(long, value_name = "TYPE")]
     call_type: Option<CallType>,
+    #[command(flatten)]
+    embedding: Embedding,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -63,7 +67,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let model = arguments.model.clone().unwrap_or_else(|| root.string("model").into());
     let trigger = arguments.trigger.or(arguments.target).unwrap_or(DEFAULT_TRIGGER);
     let settings = Settings::new(trigger, arguments.target, Tokenizer::for_model(&model));
-    let result = history::compress(list.items(), surface, settings, Ranker::built_in())?;
+    let result = with_scorer(arguments.embedding.open()?.as_ref(), |scorer| {
+        history::compress(list.items(), surface, settings, scorer)
+    })??;
     writeln!(io::stdout(), "{}", result.to_json(|entry| entry.json().into()))?;
     if io::stderr().is_terminal() || result.missed.is_some() {
         _ = writeln!(io::stderr(), "germane: {}", summary(&result, settings));

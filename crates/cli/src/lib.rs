@@ -1,6 +1,7 @@
 //! The `germane` command, as a library so that the Python package can offer it too.
 
 mod compress;
+mod embedding;
 mod eval;
 mod explain;
 mod history;

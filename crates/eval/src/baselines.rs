@@ -11,6 +11,20 @@ const GAP_TOKENS: usize = 2;
 const K1: f64 = 1.2;
 const B: f64 = 0.75;
 
+/// Cuts the middle out of a text of `tokens` tokens: the start gets 70% of the budget, the end 30%.
+pub fn truncate(text: &str, tokens: usize, budget: usize, tokenizer: Tokenizer) -> String {
+    let mut bytes = text.len() * budget / tokens.max(1);
+    loop {
+        let head = &text[..text.floor_char_boundary(bytes * 7 / 10)];
+        let tail = &text[text.ceil_char_boundary(text.len().saturating_sub(bytes * 3 / 10))..];
+        let output = [head, tail].join(GAP);
+        if bytes == 0 || tokenizer.count(&output) <= budget {
+            return output;
+        }
+        bytes = bytes * 97 / 100;
+    }
+}
+
 struct Chunk<'a> {
     text: &'a str,
     tokens: usize,
@@ -19,9 +33,7 @@ struct Chunk<'a> {
 
 /// A text in chunks of about 100 tokens, which end at a line's end where one is near.
 pub(crate) struct Chunks<'a> {
-    text: &'a str,
     chunks: Vec<Chunk<'a>>,
-    tokenizer: Tokenizer,
 }
 
 impl<'a> Chunks<'a> {
@@ -40,23 +52,7 @@ impl<'a> Chunks<'a> {
                 .for_each(|word| *counts.entry(word.to_owned()).or_default() += 1.0);
             chunks.push(Chunk { text, tokens: tokenizer.count(text), counts });
         }
-        Self { text, chunks, tokenizer }
-    }
-
-    /// The first 70% and the last 30% of the budget.
-    pub fn truncate(&self, budget: usize) -> String {
-        let tokens: usize = self.chunks.iter().map(|chunk| chunk.tokens).sum();
-        let mut bytes = self.text.len() * budget / tokens.max(1);
-        loop {
-            let head = &self.text[..self.text.floor_char_boundary(bytes * 7 / 10)];
-            let tail = &self.text
-                [self.text.ceil_char_boundary(self.text.len().saturating_sub(bytes * 3 / 10))..];
-            let output = [head, tail].join(GAP);
-            if bytes == 0 || self.tokenizer.count(&output) <= budget {
-                return output;
-            }
-            bytes = bytes * 97 / 100;
-        }
+        Self { chunks }
     }
 
     /// The chunks with the best BM25 scores that fit, in their order.

@@ -7,6 +7,7 @@ mod measure;
 mod plot;
 mod report;
 
+pub use baselines::truncate;
 pub use corpus::{Example, Question, Suite};
 pub use judge::kept;
 pub use measure::{Method, Plan, measure};

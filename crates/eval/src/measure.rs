@@ -5,7 +5,7 @@ use germane::{Document, Error, Options, Query, Scorer, Target, compress_with};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::baselines::Chunks;
+use crate::baselines::{Chunks, truncate};
 use crate::judge::lost;
 use crate::{Example, Miss, Question, Report, Suite, SuiteScore, kept};
 
@@ -180,7 +180,7 @@ fn try_example(
             };
             by_method.extend([
                 judged(&|budget| chunks.search(&asked, budget)),
-                judged(&|budget| chunks.truncate(budget)),
+                judged(&|budget| truncate(&example.context, document.tokens(), budget, tokenizer)),
             ]);
         }
         progress();

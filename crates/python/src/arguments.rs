@@ -6,7 +6,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyInt, PyString};
 
-use crate::value_error;
+use crate::{embedding, value_error};
 
 /// The keyword arguments that `compress_text` and `compress_texts` share.
 pub fn options(settings: Option<&Bound<PyDict>>) -> PyResult<Options> {
@@ -25,6 +25,7 @@ pub fn options(settings: Option<&Bound<PyDict>>) -> PyResult<Options> {
                 let model: Option<String> = read(name, "a string", &value)?;
                 options.tokenizer = model.as_deref().map(Tokenizer::for_model).unwrap_or_default();
             }
+            _ if embedding::KEYWORDS.contains(&name) => {}
             _ => return Err(PyTypeError::new_err(format!("unexpected keyword argument '{name}'"))),
         }
     }

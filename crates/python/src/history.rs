@@ -1,11 +1,12 @@
 //! `compress` and `answer_retrievals`, on JSON that the Python face writes and reads.
 
-use germane::{Ranker, Tokenizer};
+use germane::Tokenizer;
 use germane_wire::history::{self, Entry, Settings};
 use germane_wire::{Surface, json};
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
-use crate::{threads, value_error};
+use crate::{embedding, threads, value_error};
 
 /// Compresses a JSON list of messages. In the result, an unchanged message is its index.
 #[pyfunction]
@@ -16,13 +17,17 @@ pub fn compress_history(
     call_type: &str,
     trigger: usize,
     target: Option<usize>,
+    embedding: &Bound<PyDict>,
 ) -> PyResult<String> {
     let surface = surface(call_type)?;
     let settings = Settings::new(trigger, target, Tokenizer::for_model(model));
+    let embedder = embedding::embedder(py, Some(embedding))?;
     threads::detach(py, || {
         let list =
             json::parse(messages).map_err(|error| value_error(format!("messages: {error}")))?;
-        let result = history::compress(list.items(), surface, settings, Ranker::built_in());
+        let result = embedding::with_scorer(embedder.as_ref(), |scorer| {
+            history::compress(list.items(), surface, settings, scorer)
+        })?;
         Ok(result.map_err(value_error)?.to_json(|entry| match entry {
             Entry::Same(index, _) => index.to_string().into(),
             Entry::New(json) => json.into(),

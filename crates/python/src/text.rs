@@ -1,10 +1,11 @@
 //! `compress_text` and `compress_texts`.
 
-use germane::Options;
+use germane::{Document, Options, Query, Scorer};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 use rayon::prelude::*;
 
+use crate::embedding::{self, with_scorer};
 use crate::{arguments, strings, threads, value_error};
 
 /// The result of `compress_text`.
@@ -38,8 +39,14 @@ impl CompressedText {
 }
 
 impl CompressedText {
-    fn new(text: &str, query: &str, options: &Options) -> Result<Self, germane::Error> {
-        let result = germane::compress(text, query, options)?;
+    fn new(
+        text: &str,
+        query: &str,
+        scorer: &dyn Scorer,
+        options: &Options,
+    ) -> Result<Self, germane::Error> {
+        let (query, document) = (Query::new(query)?, Document::new(text, options)?);
+        let result = germane::compress_with(&document, &query, scorer, options)?;
         Ok(Self {
             spans: strings::character_spans(text, &result.spans),
             text: result.text,
@@ -55,11 +62,13 @@ impl CompressedText {
 ///
 /// `ratio` (times smaller) and `budget` (tokens) are never exceeded, markers included. With
 /// neither, the cut depends on the question, between `min_ratio` and `max_ratio`.
+/// `embedding_model` also ranks by meaning, as in `compress`.
 #[pyfunction]
 #[pyo3(
     signature = (text, query=None, **settings),
     text_signature = "(text, query=None, *, ratio=None, budget=None, min_ratio=None, \
-        max_ratio=None, coarse=True, markers=True, model=None)"
+        max_ratio=None, coarse=True, markers=True, model=None, embedding_model=None, \
+        embedding_model_params=None, compression_cache=None)"
 )]
 pub fn compress_text(
     py: Python,
@@ -72,7 +81,13 @@ pub fn compress_text(
     let query = query.map(|query| arguments::string("query", query)).transpose()?;
     let text = strings::text(&text)?;
     let query = query.as_ref().map(strings::text).transpose()?.unwrap_or_default();
-    threads::detach(py, || CompressedText::new(&text, &query, &options).map_err(value_error))
+    let embedder = embedding::embedder(py, settings)?;
+    threads::detach(py, || {
+        with_scorer(embedder.as_ref(), |scorer| {
+            CompressedText::new(&text, &query, scorer, &options)
+        })?
+        .map_err(value_error)
+    })
 }
 
 /// `compress_text` for many texts, on all cores.
@@ -82,7 +97,8 @@ pub fn compress_text(
 #[pyo3(
     signature = (texts, query=None, **settings),
     text_signature = "(texts, query=None, *, ratio=None, budget=None, min_ratio=None, \
-        max_ratio=None, coarse=True, markers=True, model=None)"
+        max_ratio=None, coarse=True, markers=True, model=None, embedding_model=None, \
+        embedding_model_params=None, compression_cache=None)"
 )]
 pub fn compress_texts(
     py: Python,
@@ -105,12 +121,14 @@ pub fn compress_texts(
     }
     let jobs = texts.iter().zip(&queries).map(|(t, q)| Ok((strings::text(t)?, strings::text(q)?)));
     let jobs = jobs.collect::<PyResult<Vec<_>>>()?;
-    threads::detach(py, || {
+    let embedder = embedding::embedder(py, settings)?;
+    let compress_all = |scorer: &dyn Scorer| {
         let results = jobs.par_iter().enumerate().map(|(at, (text, query))| {
-            let result = CompressedText::new(text, query, &options);
+            let result = CompressedText::new(text, query, scorer, &options);
             result.map_err(|error| value_error(format!("texts[{at}]: {error}")))
         });
         // Of several errors, always the first.
         results.collect::<Vec<_>>().into_iter().collect()
-    })
+    };
+    threads::detach(py, || with_scorer(embedder.as_ref(), compress_all)?)
 }
