@@ -4,6 +4,7 @@
     python benchmarks/reader.py [--port 8100] [--model NAME]
 
 A long document is read in overlapping windows, and the best span of any window is the answer.
+The weights are quantised to 8 bits, for speed on a CPU.
 """
 
 import argparse
@@ -23,7 +24,8 @@ ANSWER_TOKENS = 30
 class Reader:
     def __init__(self, name: str) -> None:
         self.tokenizer = AutoTokenizer.from_pretrained(name)
-        self.model = AutoModelForQuestionAnswering.from_pretrained(name).eval()
+        model = AutoModelForQuestionAnswering.from_pretrained(name).eval()
+        self.model = torch.ao.quantization.quantize_dynamic(model, {torch.nn.Linear}, torch.qint8)
 
     @torch.inference_mode()
     def answer(self, document: str, question: str) -> tuple[str, int]:
