@@ -3,6 +3,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from embedding_cases import Embeddings
 from fake_provider import FakeProvider
 
 # LiteLLM would otherwise fetch its price list when imported.
@@ -23,3 +24,9 @@ def provider():
     """A strict fake of OpenAI's and Anthropic's APIs; `fake_provider` says how to script it."""
     with FakeProvider() as running:
         yield running
+
+
+@pytest.fixture
+def embeddings(provider, monkeypatch):
+    """The fake provider's embedding model."""
+    return Embeddings(provider, monkeypatch)

@@ -227,7 +227,7 @@ def test_the_published_rows_are_fetched_page_by_page(evaluate, monkeypatch):
     assert [it["problem"] for it in report["trials"][::2]] == [f"shop-{n}" for n in range(6)]
 
 
-SOLUTIONS = r'''
+SOLUTIONS = r"""
 import itertools, re
 def collapse_ranges(numbers):
     runs = itertools.groupby(enumerate(sorted(set(numbers))), lambda pair: pair[1] - pair[0])
@@ -263,7 +263,7 @@ def unique_names(names):
     return [name if n == 1 else f"{name} ({n})" for name, n in zip(names, counts)]
 def deepest_drop(prices):
     return max([0] + [a - b for a, b in itertools.combinations(prices, 2)])
-'''
+"""
 
 
 def test_every_coding_task_passes_a_solution_and_fails_a_wrong_one(evaluate, provider):
@@ -302,4 +302,6 @@ def test_a_reader_answers_from_compressed_text_but_not_from_truncated(evaluate, 
     summary = report["summary"]
     scores = {mode: (it["total"], it["exact_match"]) for mode, it in summary.items()}
     assert scores == {"baseline": (1, 1), "germane 5x": (1, 1), "truncated 5x": (1, 0)}
-    assert all(0.8 <= summary[f"{it} 5x"]["compression_ratio"] < 0.85 for it in ("germane", "truncated"))
+    assert all(
+        0.8 <= summary[f"{it} 5x"]["compression_ratio"] < 0.85 for it in ("germane", "truncated")
+    )

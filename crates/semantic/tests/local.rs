@@ -88,7 +88,8 @@ fn a_model_finds_evidence_that_shares_no_word_with_the_question() {
 #[test]
 fn fused_chances_add_up_to_one_whatever_the_text() {
     let json = json!({"rules": handbook().split(". ").take(5).collect::<Vec<_>>()}).to_string();
-    let repeated = "The same line of some twenty tokens comes again and again and again.\n".repeat(900);
+    let repeated =
+        "The same line of some twenty tokens comes again and again and again.\n".repeat(900);
     for text in [json, repeated + "A puppy.", "1 2 3\n".repeat(99), "Puppy.".into()] {
         let document = Document::new(&text, &Options::default()).unwrap();
         let query = Query::new("puppy").unwrap();

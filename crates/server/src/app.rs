@@ -16,6 +16,8 @@ use crate::error::Error;
 use crate::gateway::{self, Gateway};
 use crate::metrics::Metrics;
 use crate::pool::Pool;
+use crate::scorers::Scorers;
+use crate::server::StartError;
 use crate::store::Store;
 use crate::{api, front, status};
 
@@ -24,6 +26,7 @@ pub struct App {
     pub master_key: Option<KeyHash>,
     pub buffers: Arc<Buffers>,
     pub pool: Pool,
+    pub scorers: Scorers,
     pub store: Store,
     pub metrics: Metrics,
     pub gateway: Gateway,
@@ -37,12 +40,13 @@ pub struct App {
 struct Description;
 
 impl App {
-    pub fn new(config: Config) -> Result<Self, rayon::ThreadPoolBuildError> {
+    pub fn new(config: Config) -> Result<Self, StartError> {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         Ok(Self {
             master_key: config.master_key.as_ref().map(|key| KeyHash::of(key.expose().as_bytes())),
             buffers: Arc::new(Buffers::new(config.limits)),
             pool: Pool::new(cores, &config.limits)?,
+            scorers: Scorers::new(&config)?,
             store: Store::new(&config.limits),
             metrics: Metrics::new(),
             gateway: Gateway::new(&config),

@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use germane::{Query, Ranker, Tokenizer, Unchanged};
+use germane::{Query, Scorer, Tokenizer, Unchanged};
 use germane_wire::exempt::{Call, Exemption, Verdict};
 
 use crate::error::Error;
 use crate::metrics::Metrics;
 use crate::pool::Job;
+use crate::scorers::Scorers;
 use crate::tuning::Recipe;
 
 /// The names in common use. All of them mean the built-in engine.
@@ -86,12 +87,14 @@ impl<'a> Outcome<'a> {
     }
 }
 
-/// Fails only if the job is abandoned: a text that the engine cannot handle goes on whole.
+/// Fails only if the job is abandoned or the embedding model fails: a text that the engine cannot
+/// handle goes on whole.
 pub fn compress<'a>(
     text: &'a str,
     query: &Query,
     call: Option<Call>,
     recipe: &Recipe,
+    scorers: &Scorers,
     job: &Job,
 ) -> Result<Outcome<'a>, Error> {
     let whole = |skip| Outcome::whole(text, recipe.options.tokenizer.count(text), skip);
@@ -100,10 +103,12 @@ pub fn compress<'a>(
             Verdict::Leave(exemption) => return Ok(Ok(whole(Skip::Exempt(exemption)))),
             Verdict::Compress(document) => document,
         };
-        if let Err(abandoned) = job.check() {
-            return Ok(Err(abandoned));
-        }
-        let result = germane::compress_with(&document, query, Ranker::built_in(), &recipe.options)?;
+        let cut =
+            |scorer: &dyn Scorer| germane::compress_with(&document, query, scorer, &recipe.options);
+        let result = match job.check().and_then(|()| scorers.with(recipe.embedding.as_ref(), cut)) {
+            Ok(result) => result?,
+            Err(error) => return Ok(Err(error)),
+        };
         Ok(Ok(Outcome {
             original: text,
             text: result.text.into(),

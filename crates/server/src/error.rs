@@ -84,6 +84,9 @@ pub enum Error {
     /// Holds the guardrail's name. The details are in the log alone.
     #[error("the compression service failed")]
     ServiceFailed(String),
+    /// The details are in the log alone.
+    #[error("the embedding model failed: try again")]
+    EmbeddingFailed,
     #[error("the model only asked for compressed text that does not exist: try again")]
     NoAnswer,
     #[error("the caller left")]
@@ -146,6 +149,7 @@ impl Error {
             Self::UpstreamTimeout(_) => (StatusCode::GATEWAY_TIMEOUT, "upstream_timeout"),
             Self::BadReply(_) => (StatusCode::BAD_GATEWAY, "bad_upstream_reply"),
             Self::ServiceFailed(_) => (StatusCode::BAD_GATEWAY, "compression_service_failed"),
+            Self::EmbeddingFailed => (StatusCode::BAD_GATEWAY, "embedding_failed"),
             Self::NoAnswer => (StatusCode::BAD_GATEWAY, "no_answer"),
             Self::Internal => (StatusCode::INTERNAL_SERVER_ERROR, "server_error"),
         }

@@ -30,6 +30,7 @@ mod linger;
 mod local;
 mod metrics;
 mod pool;
+mod scorers;
 mod server;
 mod spelling;
 mod status;

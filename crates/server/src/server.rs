@@ -17,6 +17,7 @@ use crate::allocator;
 use crate::app::App;
 use crate::config::Config;
 use crate::gateway::Totals;
+use crate::scorers::Scorers;
 
 /// How long requests under way may take once the server is told to stop.
 const GRACE: Duration = Duration::from_secs(30);
@@ -64,6 +65,9 @@ pub enum StartError {
     /// The certificate or its key is unusable.
     #[error("cannot use the certificate {} with the key {}", .0.certificate.display(), .0.key.display())]
     Tls(Tls, #[source] io::Error),
+    /// An embedding model is misnamed or cannot be loaded.
+    #[error(transparent)]
+    Embedding(#[from] germane_semantic::Error),
     /// The system refused more threads.
     #[error("cannot start the worker threads")]
     Threads(#[from] rayon::ThreadPoolBuildError),
@@ -73,6 +77,7 @@ impl Listen {
     /// Makes every check of [`Server::start`] that needs no socket.
     pub async fn check(&self, config: &Config) -> Result<(), StartError> {
         self.address(config)?;
+        Scorers::check(config)?;
         self.certificate().await.map(drop)
     }
 

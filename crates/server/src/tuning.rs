@@ -5,6 +5,8 @@ use germane_wire::exempt::Policy;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
+use crate::config::Embedding;
+
 pub(crate) const DEFAULT_TARGET: f64 = 0.5;
 const HIGHEST_RATIO: f64 = 200.0;
 
@@ -31,6 +33,9 @@ pub struct Tuning {
     pub exclude_tools: Option<Vec<String>>,
     /// Patterns of tool names whose results are compressed whatever they look like.
     pub include_tools: Option<Vec<String>>,
+    /// Only a config can set it: a caller must not choose where the server connects or downloads.
+    #[serde(skip)]
+    pub embedding: Option<Embedding>,
 }
 
 /// An option with a value that it cannot have.
@@ -52,10 +57,12 @@ pub struct Recipe {
     pub policy: Policy,
     /// The `target_compression_ratio` in force; none in dynamic mode.
     pub target_ratio: Option<f64>,
+    /// The model that helps to rank.
+    pub embedding: Option<Embedding>,
 }
 
 impl Tuning {
-    /// The names of the fields.
+    /// The names of the fields that a request can set.
     pub const KEYS: &[&str] = &[
         "target_compression_ratio",
         "dynamic",
@@ -85,6 +92,7 @@ impl Tuning {
             compress_code: self.compress_code.or(defaults.compress_code),
             exclude_tools: excluded.reduce(|ours, theirs| [ours, theirs].concat()),
             include_tools: self.include_tools.or_else(|| defaults.include_tools.clone()),
+            embedding: self.embedding.or_else(|| defaults.embedding.clone()),
         }
     }
 
@@ -116,7 +124,7 @@ impl Tuning {
             include_tools: self.include_tools.iter().flatten().collect(),
             lifted: Vec::new(),
         };
-        Ok(Recipe { options, policy, target_ratio })
+        Ok(Recipe { options, policy, target_ratio, embedding: self.embedding.clone() })
     }
 }
 

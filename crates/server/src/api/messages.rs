@@ -140,7 +140,7 @@ fn respond(app: &App, caller: Caller, body: &[u8], job: &Job) -> Result<Response
     let other_tokens: usize = job.map(&others, |it| Ok(tokenizer.count(&it.text)))?.iter().sum();
     let outcomes = job.map(&results, |passage| {
         let origin = passage.origin.unwrap_or_default();
-        compress(&passage.text, &origin.query(&passages), origin.call, &recipe, job)
+        compress(&passage.text, &origin.query(&passages), origin.call, &recipe, &app.scorers, job)
     })?;
 
     let mut output = MessagesOutput {

@@ -177,7 +177,7 @@ fn single(
     let recipe = settings.recipe(&app.config.api.tuning)?;
     let row = BatchRow { context, query };
     row.check(question, || "query".to_owned())?;
-    let outcome = row.compress(&recipe, job)?;
+    let outcome = row.compress(app, &recipe, job)?;
     outcome.record(&app.metrics);
     Ok(respond(&outcome, &recipe, start))
 }
@@ -191,7 +191,7 @@ fn batch(app: &App, body: &[u8], job: &Job, question: Question) -> Result<Respon
     }
     let outcomes = job.map(&inputs, |row| {
         let start = Instant::now();
-        Ok((row.compress(&recipe, job)?, milliseconds_since(start)))
+        Ok((row.compress(app, &recipe, job)?, milliseconds_since(start)))
     })?;
     outcomes.iter().for_each(|(outcome, _)| outcome.record(&app.metrics));
     let rows = outcomes.iter().map(|(outcome, ms)| Row::new(outcome, recipe.target_ratio, *ms));
@@ -218,7 +218,8 @@ fn tool(app: &App, body: &[u8], job: &Job) -> Result<Response, Error> {
         _ => "",
     };
     let (call, parsed) = (Call::new(&tool_name, arguments), read_query(&query)?);
-    let outcomes = job.map(&texts, |text| compress(text, &parsed, Some(call), &recipe, job))?;
+    let outcomes =
+        job.map(&texts, |text| compress(text, &parsed, Some(call), &recipe, &app.scorers, job))?;
     outcomes.iter().for_each(|outcome| outcome.record(&app.metrics));
     Ok(success(ToolOutput::new(&outcomes, listed, &tool_name, start)))
 }
@@ -236,9 +237,9 @@ impl BatchRow<'_> {
         Ok(())
     }
 
-    fn compress(&self, recipe: &Recipe, job: &Job) -> Result<Outcome<'_>, Error> {
+    fn compress(&self, app: &App, recipe: &Recipe, job: &Job) -> Result<Outcome<'_>, Error> {
         let (context, query) = (self.context.as_deref().unwrap_or_default(), self.query());
-        compress(context, &read_query(query)?, Call::from_query(query), recipe, job)
+        compress(context, &read_query(query)?, Call::from_query(query), recipe, &app.scorers, job)
     }
 }
 

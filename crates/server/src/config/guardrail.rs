@@ -204,6 +204,9 @@ impl Layers<'_> {
             let section = if ratio_is_nested { &self.nested } else { &self.direct };
             section.ignore(ratio, "set dynamic to false to pin a ratio");
         }
+        if remote.is_some() && tuning.embedding.take().is_some() {
+            self.direct.ignore("embedding_model", "the service at api_base does the scoring");
+        }
         match remote {
             Some(remote) => remote.extra_params = extra.into_rest()?,
             None => extra.finish_foreign()?,

@@ -1,9 +1,7 @@
 //! `litellm_settings`: the callback that compresses long conversations.
 
-use serde_json::{Map, Value};
-
 use super::section::Section;
-use super::{Finding, foreign};
+use super::{Embedding, Finding, foreign};
 use crate::spelling;
 
 const CALLBACK: &str = "compression_interception";
@@ -18,9 +16,7 @@ pub struct Interception {
     /// Compress down to this many tokens.
     pub target: usize,
     /// The model whose embeddings help to rank messages.
-    pub embedding_model: Option<String>,
-    /// Extra fields for calls to that model.
-    pub embedding_model_params: Map<String, Value>,
+    pub embedding: Option<Embedding>,
 }
 
 pub fn read(mut settings: Section) -> Result<Option<Interception>, Finding> {
@@ -49,11 +45,6 @@ pub fn read(mut settings: Section) -> Result<Option<Interception>, Finding> {
         let expected = format!("expected 1 to {trigger} tokens, which is compression_trigger");
         return Err(params.finding("compression_target", expected));
     }
-    let interception = Interception {
-        trigger,
-        target,
-        embedding_model: params.take("embedding_model")?,
-        embedding_model_params: params.take("embedding_model_params")?.unwrap_or_default(),
-    };
+    let interception = Interception { trigger, target, embedding: Embedding::read(&mut params)? };
     params.finish().map(|()| (listed && enabled).then_some(interception))
 }

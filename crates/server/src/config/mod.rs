@@ -1,6 +1,7 @@
 //! The configuration file: LiteLLM's YAML, checked into types.
 
 mod address;
+mod embedding;
 mod foreign;
 mod guardrail;
 mod interception;
@@ -17,6 +18,7 @@ use std::fmt;
 use serde_json::{Value, json};
 
 pub use address::check as check_address;
+pub use embedding::Embedding;
 pub use germane_wire::request::Roles;
 pub use guardrail::{Fallback, Guardrail, Remote};
 pub use interception::Interception;
@@ -116,6 +118,13 @@ impl Config {
         let silent =
             !self.lists_models && self.guardrails.is_empty() && self.interception.is_none();
         silent.then(Guardrail::built_in)
+    }
+
+    /// Every embedding model that is in use.
+    pub fn embeddings(&self) -> impl Iterator<Item = &Embedding> {
+        let tunings = self.guardrails.iter().map(|it| &it.tuning).chain([&self.api.tuning]);
+        let history = self.interception.iter().map(|it| &it.embedding);
+        tunings.map(|it| &it.embedding).chain(history).flatten()
     }
 
     /// Makes every guardrail only measure, and turns the compaction of history off.

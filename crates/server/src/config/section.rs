@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 
 use super::yaml::Lines;
-use super::{Environment, Finding, foreign};
+use super::{Embedding, Environment, Finding, foreign};
 use crate::spelling;
 use crate::tuning::{Recipe, Tuning};
 
@@ -229,6 +229,7 @@ impl<'a> Section<'a> {
             compress_code: self.take("compress_code")?,
             exclude_tools: self.take("exclude_tools")?,
             include_tools: self.take("include_tools")?,
+            embedding: Embedding::read(self)?,
         };
         self.recipe(&tuning).map(|_| tuning)
     }

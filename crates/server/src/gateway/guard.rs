@@ -249,14 +249,24 @@ async fn cut(context: &Context, settings: &Guardrail, tasks: Vec<Task>) -> Resul
         };
     }
     let bytes = tasks.iter().map(|task| task.text.len() + task.query.len()).sum();
+    let app = context.app.clone();
     let cuts = context.app.pool.run(bytes, move |job| {
         job.map(&tasks, |task| {
             let query = Query::new(&task.query).unwrap_or_default();
-            let outcome = compress::compress(&task.text, &query, task.call(), &task.recipe, job)?;
+            let outcome = compress::compress(
+                &task.text,
+                &query,
+                task.call(),
+                &task.recipe,
+                &app.scorers,
+                job,
+            )?;
             Ok(Cut::new(outcome, task))
         })
     });
     match cuts.await {
+        // The model works on and a retry finds its vectors, so a whole text would not stay whole.
+        Err(error @ Error::Deadline(_)) if settings.recipe.embedding.is_some() => Err(error),
         Err(error @ (Error::Deadline(_) | Error::Internal)) => {
             tracing::warn!(code = error.class().1, "compression failed, so the texts go on whole");
             Ok(Vec::new())

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytestring::ByteString;
-use germane::{Ranker, Tokenizer};
+use germane::Tokenizer;
 use germane_wire::history::{self, Settings};
 use germane_wire::json::{self, Patch};
 use germane_wire::request::{self, Request};
@@ -48,6 +48,8 @@ pub async fn apply(
     let compaction = match app.gateway.compactions.get(key) {
         Some(compaction) => compaction,
         None => {
+            let (shared, embedding) = (app.clone(), settings.embedding.clone());
+            let has_model = embedding.is_some();
             let list = format!("[{}]", prefix.join(","));
             let settings = Settings {
                 trigger: target,
@@ -57,10 +59,14 @@ pub async fn apply(
             };
             let compact = move |_: &_| {
                 let list = json::parse(&list).map_err(|_| Error::Internal)?;
-                let result = history::compress(list.items(), surface, settings, Ranker::built_in());
+                let result = shared.scorers.with(embedding.as_ref(), |scorer| {
+                    history::compress(list.items(), surface, settings, scorer)
+                })?;
                 Ok(Arc::new(Compaction::new(result.map_err(|_| Error::Internal)?)))
             };
             let compaction = match app.pool.run(request.text.len(), compact).await {
+                // A retry finds the model's vectors, so a whole history would not stay whole.
+                Err(error @ Error::Deadline(_)) if has_model => return Err(error),
                 Err(error @ (Error::Deadline(_) | Error::Internal)) => {
                     tracing::warn!(
                         code = error.class().1,
