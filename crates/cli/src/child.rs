@@ -1,7 +1,14 @@
 //! Runs a program as if it had been started in our place.
 
-use std::io;
+use std::ffi::OsStr;
+use std::io::{self, Write};
 use std::process::Command;
+
+/// Says why a program could not be run, and returns the exit code that a shell would.
+pub fn not_started(program: &OsStr, error: &io::Error) -> u8 {
+    _ = writeln!(io::stderr(), "germane: cannot run {}: {error}", program.display());
+    if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }
+}
 
 /// Waits for the program, passing signals on, and returns its exit code as a shell would.
 #[cfg(unix)]

@@ -6,6 +6,7 @@ mod eval;
 mod explain;
 mod history;
 mod input;
+mod mcp;
 mod run;
 mod serve;
 
@@ -31,6 +32,7 @@ enum Command {
     Eval(eval::Arguments),
     Serve(serve::Arguments),
     Run(run::Arguments),
+    Mcp(mcp::Arguments),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(germane completions bash)")]
     Completions {
@@ -68,6 +70,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 fn execute(command: Command) -> Result<u8> {
     let done = match command {
         Command::Run(arguments) => return run::run(&arguments),
+        Command::Mcp(arguments) => return mcp::run(&arguments),
         Command::Compress(arguments) => compress::run(&arguments),
         Command::History(arguments) => history::run(&arguments),
         Command::Eval(arguments) => eval::run(&arguments),

@@ -64,11 +64,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let (program, rest) = arguments.command.split_first().context("no program was named")?;
     let code = match child::run(pointed_at(&server.url(), program, rest)) {
         Ok(code) => code,
-        Err(error) => {
-            _ = writeln!(io::stderr(), "germane: cannot run {}: {error}", program.display());
-            // As shells report it.
-            return Ok(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 });
-        }
+        Err(error) => return Ok(child::not_started(program, &error)),
     };
     _ = writeln!(io::stderr(), "germane: {}", summary(runtime.block_on(server.totals())));
     Ok(code)

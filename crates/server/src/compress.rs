@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use germane::{Query, Ranker, Tokenizer, Unchanged};
+use germane::{Compressed, Query, Ranker, Tokenizer, Unchanged};
 use germane_wire::exempt::{Call, Exemption, Verdict};
 
 use crate::error::Error;
@@ -56,6 +56,16 @@ pub struct Outcome<'a> {
 }
 
 impl<'a> Outcome<'a> {
+    pub fn new(original: &'a str, result: Compressed) -> Self {
+        Self {
+            original,
+            text: result.text.into(),
+            original_tokens: result.original_tokens,
+            compressed_tokens: result.compressed_tokens,
+            skip: result.unchanged.map(Skip::Unchanged),
+        }
+    }
+
     pub fn whole(original: &'a str, tokens: usize, skip: Skip) -> Self {
         let (text, skip) = (original.into(), Some(skip));
         Self { original, text, original_tokens: tokens, compressed_tokens: tokens, skip }
@@ -104,13 +114,7 @@ pub fn compress<'a>(
             return Ok(Err(abandoned));
         }
         let result = germane::compress_with(&document, query, Ranker::built_in(), &recipe.options)?;
-        Ok(Ok(Outcome {
-            original: text,
-            text: result.text.into(),
-            original_tokens: result.original_tokens,
-            compressed_tokens: result.compressed_tokens,
-            skip: result.unchanged.map(Skip::Unchanged),
-        }))
+        Ok(Ok(Outcome::new(text, result)))
     };
     match catch_unwind(AssertUnwindSafe(attempt)) {
         Ok(Ok(result)) => result,

@@ -28,6 +28,7 @@ mod front;
 mod gateway;
 mod linger;
 mod local;
+pub mod mcp;
 mod metrics;
 mod pool;
 mod server;

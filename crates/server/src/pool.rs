@@ -66,7 +66,7 @@ impl Pool {
     ) -> Result<T, Error> {
         let Some(lane) = self.lanes.iter().find(|it| bytes > INLINE_BYTES && bytes <= it.largest)
         else {
-            return Job { abandoned: None }.perform(work);
+            return Job::INLINE.perform(work);
         };
         let place = Place::take(lane)?;
         let waiter = Waiter(Arc::default());
@@ -99,6 +99,9 @@ pub struct Job {
 }
 
 impl Job {
+    /// Work that runs on its caller's thread and is never abandoned.
+    pub const INLINE: Self = Self { abandoned: None };
+
     /// Fails once nobody waits for the result.
     pub fn check(&self) -> Result<(), Error> {
         match &self.abandoned {

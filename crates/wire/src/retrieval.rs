@@ -17,7 +17,8 @@ const DESCRIPTION: &str = "Fetch text that was left out of a message with a [com
     note. Each such text was filtered for the request of its time, so absence from it proves \
     nothing. Call this only if you need more than is shown; a query or a line range returns just \
     that part.";
-const SCHEMA: &str = r#"{"type": "object", "properties": {"hash": {"type": "string", "description": "The hash in the note"}, "query": {"type": "string", "description": "What to look for"}, "start_line": {"type": "integer"}, "end_line": {"type": "integer"}}, "required": ["hash"]}"#;
+/// The JSON Schema of the tool's arguments.
+pub const SCHEMA: &str = r#"{"type": "object", "properties": {"hash": {"type": "string", "description": "The hash in the note"}, "query": {"type": "string", "description": "What to look for"}, "start_line": {"type": "integer"}, "end_line": {"type": "integer"}}, "required": ["hash"]}"#;
 
 /// A model may get this many digits of a hash wrong, or stop after this many.
 const MOST_TYPOS: usize = 2;
@@ -65,12 +66,15 @@ impl Wish {
         }
     }
 
+    /// The hash, if it is spelled as one.
+    pub fn hash(&self) -> Option<Hash> {
+        self.spelled.parse().ok()
+    }
+
     /// The one hash among those `issued` that the model means.
     pub fn meant(&self, issued: impl Iterator<Item = Hash> + Clone) -> Option<Hash> {
         let spelled = self.spelled.to_ascii_lowercase();
-        if let Some(exact) =
-            spelled.parse().ok().filter(|hash| issued.clone().any(|it| it == *hash))
-        {
+        if let Some(exact) = self.hash().filter(|hash| issued.clone().any(|it| it == *hash)) {
             return Some(exact);
         }
         let mut near = issued.filter(|hash| {

@@ -13,7 +13,8 @@ use crate::compress::{MODEL_NAMES, is_known_model};
 use crate::tuning::{Recipe, Tuning};
 
 const DEFAULT_MODEL: &str = "latte_v2";
-const DEFAULT_MIN_CHARS: usize = 500;
+/// Shorter texts are left alone unless a setting says otherwise.
+pub const DEFAULT_MIN_CHARS: usize = 500;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 /// These carry the texts, so `compression_params` may not set them.
 const RESERVED_PARAMS: [&str; 3] = ["context", "query", "inputs"];

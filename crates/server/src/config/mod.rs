@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 pub use address::check as check_address;
 pub use germane_wire::request::Roles;
-pub use guardrail::{Fallback, Guardrail, Remote};
+pub use guardrail::{DEFAULT_MIN_CHARS, Fallback, Guardrail, Remote};
 pub use interception::Interception;
 pub use models::{Deployment, Provider, Upstreams};
 pub use routers::{Classifier, Hop, Router, TIERS};
