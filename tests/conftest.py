@@ -54,6 +54,7 @@ def stream(request):
     return request.param
 
 
+@pytest.fixture
 def embeddings(provider, monkeypatch):
     """The fake provider's embedding model."""
     return Embeddings(provider, monkeypatch)

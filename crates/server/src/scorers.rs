@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::config::{Config, Deployment, Embedding, Provider};
 use crate::error::Error;
 
+#[derive(Default)]
 pub struct Scorers {
     deployments: Vec<Deployment>,
     open: Embedders,
