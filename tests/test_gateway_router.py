@@ -130,3 +130,40 @@ def test_hops_that_share_a_guardrail_share_its_call(start, provider, hops, calls
     client.ask(client.search())
     series = 'germane_requests_total{route="/api/compress/question-specific/",status="200"}'
     wait_until(lambda: service.metric(series) == calls)
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+def test_the_semantic_router_picks_the_closest_route(
+    start, provider, embeddings, tmp_path, from_file
+):
+    routes = [
+        {"name": "small", "utterances": ["dogs welcome"], "score_threshold": 0.5},
+        {"name": "large", "utterances": ["tax return", "audit the ledger"], "score_threshold": 0.5},
+    ]
+    (file := tmp_path / "routes.json").write_text(json.dumps({"routes": routes}))
+    router = {
+        "model": "auto_router/topics",
+        "auto_router_default_model": "spare",
+        "auto_router_embedding_model": "judge",
+        **(
+            {"auto_router_config_path": str(file)}
+            if from_file
+            else {"auto_router_config": file.read_text()}
+        ),
+    }
+    routed = settings(provider)
+    routed["model_list"][-1]["litellm_params"] = router
+    gateway = start(routed)
+
+    def route(question):
+        answer = gateway.post(Chat.path, {"model": "smart", "messages": [user(question)]})
+        return answer.headers["x-germane-routed-to"]
+
+    assert [route(it) for it in ["puppy", "audit our ledger", "Where is Lima?"]] == [
+        "small",
+        "large",
+        "spare",
+    ]
+    assert embeddings.texts.count("tax return") == 1
+    embeddings.faults = [400]
+    assert route("one more puppy") == "spare"

@@ -1,7 +1,7 @@
 //! Gives every route its scorer: the built-in ranker, with an embedding model where one is named.
 
 use germane::Scorer;
-use germane_semantic::{self as semantic, Embedder, Embedders, Model, with_scorer};
+use germane_semantic::{self as semantic, Embedder, Embedders, Model, Vector, with_scorer};
 use serde_json::Value;
 
 use crate::config::{Config, Deployment, Embedding, Provider};
@@ -44,11 +44,18 @@ impl Scorers {
                 tokio::task::block_in_place(|| with_scorer(Some(&self.embedder(embedding)?), work))
             }
         };
-        result.map_err(|error| {
-            tracing::error!(error = %error.redacted(), "embedding failed");
-            Error::EmbeddingFailed
-        })
+        result.map_err(failed)
     }
+
+    /// One vector of length 1 for each text.
+    pub fn embed(&self, embedding: &Embedding, texts: &[&str]) -> Result<Vec<Vector>, Error> {
+        tokio::task::block_in_place(|| self.embedder(embedding)?.embed(texts)).map_err(failed)
+    }
+}
+
+fn failed(error: semantic::Error) -> Error {
+    tracing::error!(error = %error.redacted(), "embedding failed");
+    Error::EmbeddingFailed
 }
 
 /// An alias means its first deployment, as vectors from two models cannot be compared.

@@ -23,7 +23,7 @@ pub use germane_wire::request::Roles;
 pub use guardrail::{DEFAULT_MIN_CHARS, Fallback, Guardrail, Remote};
 pub use interception::Interception;
 pub use models::{Deployment, Provider, Upstreams};
-pub use routers::{Classifier, Hop, Router, TIERS};
+pub use routers::{Classifier, Hop, Method, Router, TIERS, Topic};
 use section::{Reader, Section};
 pub use service::{ApiDefaults, Limits};
 pub use url::Url;
@@ -124,7 +124,8 @@ impl Config {
     pub fn embeddings(&self) -> impl Iterator<Item = &Embedding> {
         let tunings = self.guardrails.iter().map(|it| &it.tuning).chain([&self.api.tuning]);
         let history = self.interception.iter().map(|it| &it.embedding);
-        tunings.map(|it| &it.embedding).chain(history).flatten()
+        let routers = self.routers.iter().filter_map(Router::embedding);
+        tunings.map(|it| &it.embedding).chain(history).flatten().chain(routers)
     }
 
     /// Makes every guardrail only measure, and turns the compaction of history off.

@@ -10,17 +10,8 @@ use super::{Finding, Router, Secret, address};
 const DEFAULT_FOLLOW_UPS: usize = 3;
 
 /// Providers whose `api_base` speaks neither protocol as it is.
-const OWN_PROTOCOLS: &[&str] = &[
-    "auto_router",
-    "azure",
-    "bedrock",
-    "cohere",
-    "gemini",
-    "ollama",
-    "ollama_chat",
-    "sagemaker",
-    "vertex_ai",
-];
+const OWN_PROTOCOLS: &[&str] =
+    &["azure", "bedrock", "cohere", "gemini", "ollama", "ollama_chat", "sagemaker", "vertex_ai"];
 
 /// What an upstream speaks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -106,8 +97,8 @@ pub fn read(
         let (info, place) = (entry.section("model_info")?, entry.finding("litellm_params", ""));
         entry.finish_foreign()?;
         let name = params.require("model")?;
-        if name.starts_with("auto_router/complexity_router") {
-            routers.push((Router::read(alias, params)?, place));
+        if let Some(kind) = name.strip_prefix("auto_router/") {
+            routers.push((Router::read(alias, kind, params)?, place));
         } else {
             deployments.extend(deployment(alias, &name, params, info, drop_params)?);
         }

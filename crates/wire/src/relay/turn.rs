@@ -183,7 +183,8 @@ impl Turn {
     /// The hidden calls of this round, if a follow-up may answer them.
     pub fn requests(&self) -> Vec<ToolCall> {
         let hidden = self.slots.iter().filter(|slot| self.is_hidden(&slot.block.kind));
-        let calls = hidden.filter_map(|slot| slot.block.call().cloned());
+        let complete = hidden.filter(|slot| !slot.block.json.is_empty());
+        let calls = complete.filter_map(|slot| slot.block.call().cloned());
         calls.filter(|_| !self.shows_call() && !self.cut_short).collect()
     }
 
@@ -213,6 +214,7 @@ impl Turn {
         let signed = self.slots.iter().rposition(|slot| slot.block.kind == Kind::Reasoning);
         let slots = std::mem::take(&mut self.slots).into_iter().enumerate();
         let stays = |(at, slot): &(usize, Slot)| match &slot.block.kind {
+            _ if slot.block.json.is_empty() => false,
             Kind::Call(_) => self.is_hidden(&slot.block.kind) || Some(*at) < signed,
             kind => *kind != Kind::Text { blank: true } || self.surface() == Surface::Chat,
         };

@@ -2,6 +2,7 @@
 
 mod classifier;
 mod heuristic;
+mod semantic;
 
 use std::sync::Arc;
 
@@ -15,7 +16,7 @@ use super::handle::{Context, Purpose};
 use super::memo::{Key, stable_hash};
 use super::outgoing::{self, Draft};
 use crate::app::App;
-use crate::config::{Classifier, Hop, Router, TIERS};
+use crate::config::{Classifier, Hop, Method, Router, TIERS};
 use crate::error::Error;
 
 /// Where a request was sent, and why.
@@ -27,7 +28,7 @@ pub struct Decision {
     pub alias: String,
     pub tier: Option<&'static str>,
     pub score: Option<f64>,
-    /// `heuristic`, `llm`, `tool_loop`, or why the default model was used.
+    /// `heuristic`, `llm`, `semantic`, `tool_loop`, or why the default model was used.
     pub cause: &'static str,
 }
 
@@ -102,33 +103,45 @@ pub async fn decide(
     let view = outgoing::read(&view.body, request, &mut reread)?;
 
     let question = view.question().or(context.chain.chained.question.clone());
-    let (tier, score, cause) = match (&router.classifier, question) {
-        (_, None) => (None, None, "no_question"),
-        (Classifier::Llm { model, timeout }, _) if purpose == Purpose::Generate => {
-            match tokio::time::timeout(*timeout, classifier::tier(context, model, head, view)).await
-            {
-                Ok(Some(tier)) => (Some(tier), None, "llm"),
-                Ok(None) => (None, None, "classifier_failed"),
-                Err(_) => (None, None, "classifier_timed_out"),
+    let decision = |alias: Option<&String>, tier: Option<usize>, score, cause| Decision {
+        router: router.alias.clone(),
+        alias: alias.unwrap_or(&router.default_model).clone(),
+        tier: tier.map(|tier| TIERS[tier]),
+        score,
+        cause,
+    };
+    let default = |cause| decision(None, None, None, cause);
+    let in_tier = |tiers: &[Vec<String>], tier: usize, score, cause| {
+        let opening = request.opening();
+        let alias = tiers[tier].iter().max_by_key(|alias| stable_hash(&[alias, &opening]));
+        decision(alias, Some(tier), score, cause)
+    };
+    let decision = Arc::new(match (&router.method, question) {
+        (_, None) => default("no_question"),
+        (Method::Semantic { embedding, topics }, Some(question)) => {
+            match semantic::closest(context, embedding, topics, &question) {
+                Ok(Some((topic, score))) => {
+                    decision(Some(&topic.name), None, Some(score), "semantic")
+                }
+                Ok(None) => default("no_route_matched"),
+                Err(_) => default("embedding_failed"),
             }
         }
-        (_, Some(question)) => {
-            let score = heuristic::score(&question);
-            (
-                Some(router.boundaries.partition_point(|&boundary| boundary <= score)),
-                Some(score),
-                "heuristic",
-            )
+        (Method::Complexity { tiers, classifier: Classifier::Llm { model, timeout }, .. }, _)
+            if purpose == Purpose::Generate =>
+        {
+            match tokio::time::timeout(*timeout, classifier::tier(context, model, head, view)).await
+            {
+                Ok(Some(tier)) => in_tier(tiers, tier, None, "llm"),
+                Ok(None) => default("classifier_failed"),
+                Err(_) => default("classifier_timed_out"),
+            }
         }
-    };
-    let aliases = tier.map_or(&[][..], |tier| &router.tiers[tier]);
-    let opening = request.opening();
-    let alias = aliases
-        .iter()
-        .max_by_key(|alias| stable_hash(&[alias, &opening]))
-        .unwrap_or(&router.default_model);
-    let (router, alias, tier) = (router.alias.clone(), alias.clone(), tier.map(|tier| TIERS[tier]));
-    let decision = Arc::new(Decision { router, alias, tier, score, cause });
+        (Method::Complexity { tiers, boundaries, .. }, Some(question)) => {
+            let score = heuristic::score(&question);
+            in_tier(tiers, boundaries.partition_point(|&it| it <= score), Some(score), "heuristic")
+        }
+    });
     if purpose == Purpose::Generate {
         memo.put(key, decision.clone(), size_of::<Decision>());
     }

@@ -1,0 +1,260 @@
+//! Seeded damage to requests and streams. `FUZZ_SECONDS` runs each test for that long instead.
+
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use germane::{Ranker, Tokenizer};
+use germane_wire::json::{self, Patch};
+use germane_wire::relay::{Output, Progress, Relay, Setup};
+use germane_wire::request::{Chained, Changes, Request, Roles};
+use germane_wire::sse::{Frame, Splitter};
+use germane_wire::translate::{self, Target};
+use germane_wire::{Surface, carrier, history, retrieval};
+use serde_json::{Value, json};
+
+const SURFACES: [Surface; 3] = [Surface::Chat, Surface::Responses, Surface::Messages];
+const STRINGS: [&str; 12] = [
+    "",
+    "\\",
+    "\"",
+    "é😀\n",
+    "text",
+    "tool_use",
+    "user",
+    "assistant",
+    "reasoning",
+    "compresr_retrieve",
+    "germane1.eyJyIjpbeyJiIjpbbnVsbCwie30iXSwidCI6OSwibiI6W251bGxdfV0sInMiOjl9.x",
+    "germane1..",
+];
+
+fn for_seeds(quick: u64, test: impl Fn(&mut Rng) + std::panic::RefUnwindSafe) {
+    let seconds = std::env::var("FUZZ_SECONDS").ok().and_then(|seconds| seconds.parse().ok());
+    let deadline = seconds.map(|seconds| Instant::now() + Duration::from_secs(seconds));
+    for seed in (0..).take_while(|&seed| deadline.map_or(seed < quick, |end| Instant::now() < end))
+    {
+        let outcome = std::panic::catch_unwind(|| test(&mut Rng::with_seed(seed)));
+        assert!(outcome.is_ok(), "seed {seed}");
+    }
+}
+
+fn any_value(rng: &mut Rng, depth: usize) -> Value {
+    let string =
+        |rng: &mut Rng| STRINGS[rng.usize(..STRINGS.len())].repeat(1 + rng.usize(..40) / 39 * 50);
+    match rng.usize(..if depth == 0 { 4 } else { 6 }) {
+        0 => [json!(null), json!(true), json!(-1.5), json!(u64::MAX)][rng.usize(..4)].clone(),
+        1 => rng.u8(..4).into(),
+        2 | 3 => string(rng).into(),
+        4 => (0..rng.usize(..4)).map(|_| any_value(rng, depth - 1)).collect(),
+        _ => (0..rng.usize(..4)).map(|_| (string(rng), any_value(rng, depth - 1))).collect(),
+    }
+}
+
+/// Replaces, removes or repeats about one value in `rarity`.
+fn damage(value: &mut Value, rng: &mut Rng, rarity: usize) {
+    match value {
+        _ if rng.usize(..rarity) == 0 => *value = any_value(rng, 2),
+        Value::Array(items) => {
+            items.retain(|_| rng.usize(..rarity) > 0);
+            items.extend(items.first().cloned().filter(|_| rng.usize(..rarity) == 0));
+            items.iter_mut().for_each(|item| damage(item, rng, rarity));
+        }
+        Value::Object(fields) => {
+            fields.retain(|_, _| rng.usize(..rarity) > 0);
+            fields.values_mut().for_each(|field| damage(field, rng, rarity));
+        }
+        _ => {}
+    }
+}
+
+fn spelled(value: &Value, rng: &mut Rng) -> String {
+    if rng.bool() { value.to_string() } else { format!("{value:#}") }
+}
+
+#[track_caller]
+fn valid(json: &str) -> Value {
+    serde_json::from_str(json).unwrap_or_else(|error| panic!("{error}: {json}"))
+}
+
+fn request(surface: Surface, rng: &mut Rng) -> String {
+    let text = |n: usize| format!("Crate {n} left the depot at noon. ").repeat(20);
+    let turn = |n: usize| {
+        let (id, parts) =
+            (format!("c{n}"), [n, n + 9].map(|n| json!({"type": "text", "text": text(n)})));
+        json!([
+            {"role": "user", "content": "Where is crate 2?"},
+            {"role": "assistant", "content": [
+                {"type": "thinking", "thinking": "Hm.", "signature": "c2ln"},
+                {"type": "tool_use", "id": id, "name": "search", "input": {"n": n}}
+            ]},
+            {"role": "user", "content": [{"type": "tool_result", "tool_use_id": id, "content": parts}]}
+        ])
+    };
+    let messages: Vec<Value> = (0..3).flat_map(|n| turn(n).as_array().unwrap().clone()).collect();
+    let tools = json!([{"name": "search", "input_schema": {"type": "object"}}]);
+    let body = json!({"model": "m", "max_tokens": 99, "system": text(7), "tools": tools, "messages": messages});
+    let body = body.to_string();
+    let translated =
+        translate::request(body.as_bytes(), Surface::Messages, surface, &Target::new("m"));
+    let mut body: Value = serde_json::from_slice(&translated.unwrap().0).unwrap();
+    body["metadata"] = json!({"guardrails": ["a"], "other": "b"});
+    damage(&mut body, rng, 40);
+    spelled(&body, rng)
+}
+
+#[test]
+fn the_parser_agrees_with_serde_and_a_patch_with_the_same_change_to_a_value() {
+    for_seeds(3000, |rng| {
+        let mut value = json!({"a": any_value(rng, 3), "b": [any_value(rng, 2), 1, 2], "c": 3});
+        let text = spelled(&value, rng);
+        let root = json::parse(&text).unwrap();
+        assert_eq!(root.to_value(), value);
+
+        let (mut patch, keep) = (Patch::new(&text), [rng.bool(), rng.bool(), rng.bool()]);
+        let (added, mut kept) = (vec!["7".to_owned(); rng.usize(..3)], keep.into_iter());
+        patch.edit_members(root.get("b").unwrap(), |_| kept.next().unwrap(), &added);
+        let changes = ["a", "c", "d"].map(|name| (name, rng.bool().then_some("8")));
+        patch.set_fields(&root, &changes);
+        let (items, mut kept) = (value["b"].as_array_mut().unwrap(), keep.into_iter());
+        items.retain(|_| kept.next().unwrap());
+        items.extend(added.iter().map(|_| json!(7)));
+        for (name, new) in changes {
+            match new {
+                Some(_) => value[name] = json!(8),
+                None => _ = value.as_object_mut().unwrap().shift_remove(name),
+            }
+        }
+        assert_eq!(valid(&patch.apply()), value);
+
+        let at = text.floor_char_boundary(rng.usize(..text.len()));
+        let broken = [
+            &text[..at],
+            ["", ",", "}", "\"", "\\", "1"][rng.usize(..6)],
+            &text[text.ceil_char_boundary(at + 1)..],
+        ]
+        .concat();
+        let ours = json::parse(&broken).map(|root| root.to_value());
+        if let Ok(theirs) = serde_json::from_str::<Value>(&broken) {
+            assert_eq!(ours, Ok(theirs));
+        }
+    });
+}
+
+#[test]
+fn a_damaged_request_stays_json_through_every_change() {
+    for_seeds(400, |rng| {
+        let surface = SURFACES[rng.usize(..3)];
+        let body = request(surface, rng);
+        let Ok(request) = Request::parse(surface, &body) else { return };
+        let roles = Roles { tool_outputs: true, system: true, history: true, last_user: true };
+        let targets = request.targets(roles, &Chained::default());
+        let texts: Vec<_> =
+            targets.iter().filter(|_| rng.bool()).map(|target| (target, "\"cut\"")).collect();
+        valid(&request.with_texts(&texts));
+        valid(&request.continued(vec!["{}".into()], rng.bool()));
+
+        let restored = carrier::restore(surface, request.entries(), &mut |_| Some("\"x\"".into()));
+        let entries = [None, Some(restored), Some(request.entries_without_reasoning())];
+        let (tools, entries) = (&[retrieval::tool(surface)], entries[rng.usize(..3)].clone());
+        let changes = Changes { model: Some("n"), tools, entries, ..Changes::default() };
+        assert_eq!(valid(&request.changed(changes).unwrap())["model"], "n");
+
+        let settings = history::Settings::new(rng.usize(..900), None, Tokenizer::default());
+        if let Ok(result) =
+            history::compress(request.entries(), surface, settings, Ranker::built_in())
+        {
+            valid(&result.to_json(|entry| entry.json().into()));
+            assert!(result.compressed_tokens <= result.original_tokens);
+        }
+        let upstream = SURFACES[rng.usize(..3)];
+        if let Ok((sent, _)) =
+            translate::request(body.as_bytes(), surface, upstream, &Target::new("m"))
+        {
+            valid(str::from_utf8(&sent).unwrap());
+        }
+    });
+}
+
+/// One round in a surface's own events, by way of the translation from Messages.
+fn round(surface: Surface, rng: &mut Rng) -> Vec<Frame> {
+    let mut events = vec![
+        json!({"type": "message_start", "message": {"id": "msg_1", "model": "m", "usage": {"input_tokens": 5}}}),
+    ];
+    for index in 0..rng.usize(..5) {
+        let call = |name| json!({"type": "tool_use", "id": format!("t{index}"), "name": name, "input": {}});
+        let arguments = json!({"type": "input_json_delta", "partial_json": "{\"hash\":\"1\"}"});
+        let (block, delta) = match rng.usize(..4) {
+            0 => {
+                (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": "é😀"}))
+            }
+            1 => (
+                json!({"type": "thinking", "thinking": ""}),
+                json!({"type": "signature_delta", "signature": "c2ln"}),
+            ),
+            2 => (call("search"), arguments),
+            _ => (call(retrieval::TOOL_NAME), arguments),
+        };
+        events.push(json!({"type": "content_block_start", "index": index, "content_block": block}));
+        events.push(json!({"type": "content_block_delta", "index": index, "delta": delta}));
+        events.push(json!({"type": "content_block_stop", "index": index}));
+    }
+    events.push(json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": {"output_tokens": 3}}));
+    events.push(json!({"type": "message_stop"}));
+    let asked = json!({"model": "m", "max_tokens": 99, "stream": true, surface.entries_field(): [{"role": "user", "content": "Hi"}]});
+    let target = Target { drop_params: true, ..Target::new("m") };
+    let (_, replies) =
+        translate::request(asked.to_string().as_bytes(), surface, Surface::Messages, &target)
+            .unwrap();
+    let mut stream = replies.stream();
+    events
+        .iter()
+        .flat_map(|event| stream.push(&Frame::new(event["type"].as_str(), &event.to_string())))
+        .collect()
+}
+
+#[test]
+fn a_stream_cut_anywhere_hides_our_calls_and_a_damaged_one_stays_json() {
+    for_seeds(1500, |rng| {
+        let (surface, is_damaged) = (SURFACES[rng.usize(..3)], rng.bool());
+        let (alias, hidden_tools) = (Some("alias".into()), vec![retrieval::TOOL_NAME]);
+        let setup = Setup {
+            surface,
+            alias,
+            hidden_tools,
+            declared_tools: Vec::new(),
+            forgot_reasoning: rng.bool(),
+        };
+        let mut relay = Relay::new(setup);
+        for rounds_left in (0..3).rev() {
+            let mut bytes = Vec::new();
+            for frame in round(surface, rng) {
+                match serde_json::from_str(&frame.data()).ok().filter(|_| is_damaged) {
+                    Some(mut data) => {
+                        damage(&mut data, rng, 30);
+                        bytes.extend(Frame::new(frame.event(), &data.to_string()).raw());
+                    }
+                    None => bytes.extend(frame.raw()),
+                }
+            }
+            let mut splitter = Splitter::new();
+            for chunk in bytes.chunks(rng.usize(1..99)) {
+                splitter.push(chunk).unwrap();
+                std::iter::from_fn(|| splitter.next_frame())
+                    .for_each(|frame| relay.read_frame(&frame));
+            }
+            assert!(is_damaged || relay.progress() == Progress::Ended);
+            relay.end_round();
+            let requests = relay.requests();
+            if requests.is_empty() || rounds_left == 0 {
+                break;
+            }
+            let entries = relay.follow_up(vec![Output::Served("\"x\"".into()); requests.len()]);
+            entries.iter().for_each(|entry| _ = valid(entry));
+        }
+        relay.finish_stream(relay.lacks_answer().then_some("No answer."));
+        let out = String::from_utf8(relay.take_bytes()).unwrap();
+        let data = out.lines().filter_map(|line| line.strip_prefix("data: "));
+        data.filter(|data| *data != "[DONE]").for_each(|data| _ = valid(data));
+        assert!(is_damaged || !out.contains(retrieval::TOOL_NAME), "{out}");
+    });
+}
