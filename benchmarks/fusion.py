@@ -1,6 +1,6 @@
 """Evidence kept with and without an embedding model.
 
-    python benchmarks/fusion.py CORPUS WORK [MODEL ...] [--suites NAME,...]
+    python benchmarks/fusion.py CORPUS WORK [MODEL ...] [--suites NAME,...] [--every N]
 
 WORK receives the sampled suites and the vectors, so a second run is quick. Beside the corpus's own
 suites there are two with model-labelled questions about its `wiki-qa` documents: `paraphrased`,
@@ -48,6 +48,7 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("models", nargs="*")
     parser.add_argument("--suites", type=lambda names: names.split(","))
+    parser.add_argument("--every", type=int, default=1, help="take every Nth sampled document")
     parser.add_argument("--germane", default="germane", help="the program to measure")
     arguments = parser.parse_args()
 
@@ -58,7 +59,8 @@ def main() -> None:
     arguments.work.mkdir(parents=True, exist_ok=True)
     paths = {name: arguments.work / f"{name}.jsonl" for name in arguments.suites or suites}
     for name, path in paths.items():
-        path.write_text("".join(json.dumps(document) + "\n" for document in suites[name]))
+        documents = suites[name][:: arguments.every]
+        path.write_text("".join(json.dumps(document) + "\n" for document in documents))
 
     def evaluate(*flags: str) -> list[dict]:
         command = [arguments.germane, "eval", "--json", *paths.values(), *flags]

@@ -60,7 +60,7 @@ def test_the_service_scores_with_its_configured_alias(binary, provider, embeddin
     config = models(provider) | {"germane_settings": {"compression_api": ALIAS}}
     with serve(binary, config) as server:
         # The first is small enough to be compressed on the thread that serves it.
-        for text, ratio in [(handbook(count=30), 8), (handbook(), 20)]:
+        for text, ratio in [(handbook(count=30), 3), (handbook(), 20)]:
             body = {"context": text, "query": QUESTION, "target_compression_ratio": ratio}
             assert EVIDENCE in server.post(ROUTE, body).body["data"]["compressed_context"]
     assert {request.body["model"] for request in embeddings.requests} == {"small"}

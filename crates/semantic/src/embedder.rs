@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::local::Encoder;
 use crate::model::Source;
-use crate::provider::Provider;
+use crate::provider::{Provider, Settings};
 use crate::store::{Folder, Memory};
 use crate::{Error, Key, Model, Store, Vector};
 
@@ -41,7 +41,7 @@ impl Embedder {
     /// Loads a local model, after downloading it if need be. A provider is not contacted yet.
     pub fn open(model: &Model) -> Result<Self, Error> {
         let backend: Arc<dyn Backend> = match &model.source {
-            Source::Provider(settings) => Arc::new(Provider::new(settings.clone())),
+            Source::Provider(settings) => Arc::new(Provider::new(Settings::clone(settings))),
             Source::Hub(repository) => Arc::new(Encoder::load(&repository.folder()?)?),
             Source::Folder(folder) => Arc::new(Encoder::load(folder)?),
         };

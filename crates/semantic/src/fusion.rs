@@ -5,11 +5,13 @@
 
 use std::ops::Range;
 
-use germane::Document;
+use germane::{Document, Kind};
 
 /// The logarithm of the factor by which one deviation raises the ranker's own chance.
-const TILT: f32 = 0.5;
-/// The share that goes by the model alone, for evidence with none of the query's words.
+const TILT: f32 = 0.25;
+/// Prose adds this much: models know it better than records, logs and code.
+const PROSE_TILT: f32 = 0.25;
+/// In prose, the share that goes by the model alone, for evidence with none of the query's words.
 const MODEL_SHARE: f32 = 0.2;
 /// As [`TILT`], within that share.
 const SHARPNESS: f32 = 2.0;
@@ -29,19 +31,27 @@ pub(crate) struct Match {
 pub(crate) fn fuse(document: &Document, chances: &mut [f32], matches: &[Match]) {
     let alone = standardise(matches.iter().map(|it| it.similarity).collect());
     let scores = standardise((0..alone.len()).map(|at| with_neighbours(&alone, at)).collect());
+    let prose = prose_share(document);
+    let (tilt, share) = (TILT + PROSE_TILT * prose, MODEL_SHARE * prose);
     let mut by_model = vec![0.0; chances.len()];
     for (Match { segments, .. }, score) in matches.iter().zip(scores) {
         // The ranker gives no chance to brackets and the like, and neither may the model.
         let size = |at: usize| document.tokens_of(at..at + 1) as f32 * f32::from(chances[at] > 0.0);
         let total = segments.clone().map(size).sum::<f32>().max(1.0);
-        let (weight, tilt) = (libm::expf(SHARPNESS * score), libm::expf(TILT * score));
+        let (weight, factor) = (libm::expf(SHARPNESS * score), libm::expf(tilt * score));
         segments.clone().for_each(|at| by_model[at] = weight * size(at) / total);
-        chances[segments.clone()].iter_mut().for_each(|chance| *chance *= tilt);
+        chances[segments.clone()].iter_mut().for_each(|chance| *chance *= factor);
     }
-    if scale_to(&mut by_model, MODEL_SHARE) {
-        scale_to(chances, 1.0 - MODEL_SHARE);
+    if scale_to(&mut by_model, share) {
+        scale_to(chances, 1.0 - share);
         chances.iter_mut().zip(by_model).for_each(|(chance, more)| *chance += more);
     }
+}
+
+fn prose_share(document: &Document) -> f32 {
+    let is_prose = |&at: &usize| matches!(document.kind(at), Kind::Sentence | Kind::Heading);
+    let tokens = (0..document.len()).filter(is_prose).map(|at| document.tokens_of(at..at + 1));
+    tokens.sum::<usize>() as f32 / document.tokens().max(1) as f32
 }
 
 fn with_neighbours(scores: &[f32], at: usize) -> f32 {

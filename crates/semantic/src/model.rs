@@ -42,7 +42,7 @@ pub struct Model {
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Source {
-    Provider(provider::Settings),
+    Provider(Box<provider::Settings>),
     Hub(Repository),
     Folder(PathBuf),
 }
@@ -71,7 +71,9 @@ impl Model {
 impl Source {
     fn new(name: &str, mut params: Reader) -> Result<Self, Error> {
         let refuse = |reason: &str| Error::Name { name: name.to_owned(), reason: reason.into() };
-        let provider = |model, params| provider::Settings::new(model, params).map(Self::Provider);
+        let provider = |model, params| {
+            provider::Settings::new(model, params).map(Box::new).map(Self::Provider)
+        };
         let addressed = params.0.get("api_base").is_some_and(|base| !base.is_null());
         let source = match name.split_once('/') {
             _ if name.trim().is_empty() => return Err(refuse("expected a name or a folder")),

@@ -156,7 +156,7 @@ impl Linear {
     /// `residual` is how much of `output` is added to the result: 0 or 1.
     fn apply(&self, gemm: &GemmExecutor, input: &[f32], residual: f32, output: &mut [f32]) {
         let input = Matrix::from_data([input.len() / self.inputs, self.inputs], input);
-        let bias = Some(BiasVector::Row(&*self.bias));
+        let bias = Some(BiasVector::Row(&self.bias));
         let options = GemmOptions { beta: residual, bias, ..Default::default() };
         multiply(gemm, input, GemmInputB::Packed(&self.weights), options, output);
     }
