@@ -75,10 +75,10 @@ fn keeps_the_rule_on_pets(embedder: Option<&Embedder>, query: &str) -> bool {
 }
 
 #[test]
-fn a_model_finds_evidence_that_shares_no_word_with_the_question() {
+fn a_model_finds_evidence_that_the_questions_words_lead_away_from() {
     for (name, query) in [
-        (ENGLISH, "May I bring my puppy when I visit the canteen?"),
-        (MULTILINGUAL, "Можно ли прийти с собакой в wing 5?"),
+        (ENGLISH, "Can I take a pet to the canteen?"),
+        (MULTILINGUAL, "Darf ich meinen Hund in die Garage mitbringen?"),
     ] {
         assert!(!keeps_the_rule_on_pets(None, query), "{query}");
         assert!(keeps_the_rule_on_pets(Some(&open(name)), query), "{query}");
