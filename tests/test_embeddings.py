@@ -7,13 +7,12 @@ import multiprocessing
 import subprocess
 import threading
 
+import germane
 import pytest
 from embedding_cases import EVIDENCE, KEY, QUESTION, handbook
 from litellm.caching.dual_cache import DualCache
 from litellm.caching.in_memory_cache import InMemoryCache
 from served import clean_environment
-
-import germane
 
 LOCAL = "sentence-transformers/all-MiniLM-L6-v2"
 NUMBERS = itertools.count(100)

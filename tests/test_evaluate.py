@@ -9,7 +9,6 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from fake_provider import Call, Status
-
 from germane.evaluate import answers, padding, patches, sandbox
 from germane.evaluate.__main__ import main
 from germane.evaluate.tasks import TASKS

@@ -18,7 +18,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--problems", type=flags.count, default=0, help="the first N tasks; default: all")
     add("--runs", type=flags.positive, default=1, help="how often each task is asked")
-    add("--padding-factor", type=flags.count, default=20, help="modules of about 500 tokens")
+    add("--padding-factor", type=flags.count, default=20, help="modules of about 450 tokens")
     flags.add_budget(parser, 2000)
 
 

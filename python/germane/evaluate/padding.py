@@ -7,7 +7,7 @@ from germane.evaluate.endpoint import Message, user
 _AREAS = ("billing", "fleet", "garden", "library", "orchestra", "harbour", "clinic")
 _THINGS = ("invoice", "permit", "booking", "shipment", "roster", "voucher")
 
-# About 500 tokens.
+# About 450 tokens.
 _MODULE = '''# {area}_{thing}s.py
 """Keeps the {thing}s of the {area} service."""
 
