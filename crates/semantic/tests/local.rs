@@ -68,17 +68,17 @@ fn handbook() -> String {
 }
 
 fn keeps_the_rule_on_pets(embedder: Option<&Embedder>, query: &str) -> bool {
-    let (text, options) = (handbook(), Options::from(Target::Budget(70)));
+    let (text, options) = (handbook(), Options::from(Target::Ratio(5.0)));
     let (document, query) = (Document::new(&text, &options).unwrap(), Query::new(query).unwrap());
     let result = with_scorer(embedder, |scorer| compress_with(&document, &query, scorer, &options));
     result.unwrap().unwrap().text.contains("dogs and cats")
 }
 
 #[test]
-fn a_model_finds_evidence_that_shares_no_word_with_the_question() {
+fn a_model_finds_evidence_that_the_questions_words_lead_away_from() {
     for (name, query) in [
-        (ENGLISH, "May I bring my puppy when I visit the canteen?"),
-        (MULTILINGUAL, "Можно ли прийти с собакой в wing 5?"),
+        (ENGLISH, "Can I take a pet to the canteen?"),
+        (MULTILINGUAL, "Darf ich meinen Hund in die Garage mitbringen?"),
     ] {
         assert!(!keeps_the_rule_on_pets(None, query), "{query}");
         assert!(keeps_the_rule_on_pets(Some(&open(name)), query), "{query}");
