@@ -36,6 +36,16 @@ fn what_is_opened_again_and_again_is_not_sought_to_the_end_each_time() {
 }
 
 #[test]
+fn lines_that_look_ahead_do_not_each_read_to_the_end() {
+    let starts = ["", "a: 1\nb:\n  c: 1\n", "1\n0:01 --> 0:02\n", "-[ RECORD 1 ]\n", "x = f(1);\n"];
+    let units =
+        ["// a {\n", "Bo wrote:\n> a\n", "> Bo wrote:\n", "0:01 --> 0:02\n", "a: 1\n", "a\r"];
+    for (start, unit) in starts.into_iter().flat_map(|start| units.map(|unit| (start, unit))) {
+        segments(start.to_owned() + &unit.repeat(30_000));
+    }
+}
+
+#[test]
 fn tiny_lines_and_items_do_not_each_get_a_segment() {
     for (start, unit) in [("", "a\n"), ("[", "1,"), ("", "A. "), ("<?xml?><r>", "<a/>")] {
         assert!(segments(start.to_owned() + &unit.repeat(400_000)) < 100_000, "{unit:?}");

@@ -93,6 +93,18 @@ pub(super) fn read(query: &str) -> (Intent, Scope) {
     found.fold(Default::default(), |(intent, scope), found| (intent | found.0, scope.max(found.1)))
 }
 
+/// Whether a line or a quotation starts with `SELECT`, and `FROM` follows.
+pub(super) fn is_sql(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    text.match_indices("select")
+        .find(|&(at, word)| {
+            let before = text[..at].trim_end_matches(' ').chars().next_back();
+            before.is_none_or(|c| "\n\"'(".contains(c))
+                && text[at + word.len()..].starts_with([' ', '\n'])
+        })
+        .is_some_and(|(at, _)| text[at..].split_whitespace().any(|word| word == "from"))
+}
+
 /// The text in lower case, with one space around each word.
 fn spaced_words(text: &str) -> String {
     let mut words = String::from(" ");

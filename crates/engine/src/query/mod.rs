@@ -32,9 +32,11 @@ impl Query {
         }
         let head = query.floor_char_boundary(READ_BYTES);
         let tail = query.ceil_char_boundary(query.len().saturating_sub(READ_BYTES)).max(head);
-        let text = tool_call::plain_text(&[&query[..head], &query[tail..]].join("\n"));
+        let (text, asks) = tool_call::plain_text(&[&query[..head], &query[tail..]].join("\n"));
         let (terms, phrases, words) = terms::read(&text);
         let (intent, scope) = intent::read(&text);
+        // The database has chosen the rows already, and no question narrows them further.
+        let scope = if !asks && intent::is_sql(&text) { Scope::Whole } else { scope };
         Ok(Self { terms, phrases, intent, scope, words })
     }
 

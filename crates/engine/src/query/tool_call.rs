@@ -4,9 +4,10 @@ use serde_json::Value;
 
 use crate::words::unescape;
 
-/// The query with each `name: {arguments}` or `name({arguments})` replaced by its values.
-pub(super) fn plain_text(query: &str) -> String {
-    let (mut text, mut rest) = (String::new(), query);
+/// The query with each `name: {arguments}` or `name({arguments})` replaced by its values, and
+/// whether it says anything besides its calls.
+pub(super) fn plain_text(query: &str) -> (String, bool) {
+    let (mut text, mut rest, mut asks) = (String::new(), query, false);
     while let Some(line) = rest.split_inclusive('\n').next() {
         if let Some((name, arguments, after)) = call(rest, line) {
             let start = text.len();
@@ -19,10 +20,11 @@ pub(super) fn plain_text(query: &str) -> String {
             rest = after.trim_start_matches([')', ' ', '\n']);
         } else {
             unescape(line, false, &mut text);
+            asks |= !line.trim().is_empty();
             rest = &rest[line.len()..];
         }
     }
-    text
+    (text, asks)
 }
 
 fn call<'a>(rest: &'a str, line: &'a str) -> Option<(&'a str, Value, &'a str)> {

@@ -1,13 +1,16 @@
 //! Collects segments and groups from left to right.
 
 use super::identity::Identity;
-use super::lines::Line;
+use super::lines::{Line, after_space};
 use super::{Format, Grain, Group, Kind, Outline, Role, Segment};
 
 /// Past this many segments, each further one must be paid for by [`BYTES_PER_SEGMENT`] of text,
 /// which keeps memory proportional to the input however short its lines are.
 const FREE_SEGMENTS: usize = 32_768;
 const BYTES_PER_SEGMENT: usize = 96;
+
+/// More blank lines than this would make the segment beside them too dear to keep.
+const LONGEST_SPACING: usize = 128;
 
 /// Nesting past this depth is flattened.
 pub(super) const MAX_DEPTH: usize = 64;
@@ -139,6 +142,16 @@ impl<'a> Builder<'a> {
         self.position = end;
         if let Some(last) = self.outline.segments.last_mut() {
             last.end = end as u32;
+        }
+    }
+
+    /// Passes the blank lines that start here. A long run becomes a segment, so that it can be cut.
+    pub fn blank_lines(&mut self, end: usize, format: Format) {
+        let stop = after_space(self.text, self.position, end);
+        if stop - self.position > LONGEST_SPACING {
+            self.push(stop, Kind::Syntax, format);
+        } else {
+            self.skip_to(stop);
         }
     }
 

@@ -21,10 +21,19 @@ pub(super) fn segment(builder: &mut Builder, end: usize, numbered: bool) {
         let offset = code.map_or(0, |code| line.text.len() - code.len());
         &text[line.start + offset..line.start + line.text.len()]
     };
-    let mut comments = Comments::default();
+    let sources = |start| lines(text, start, end).map(|line| (source(line), line.end));
+    let definition_end = |line: Line| {
+        let stop = signature_end((source(line), line.end), sources(line.end));
+        stop.filter(|stop| stop - line.start <= LONGEST_SIGNATURE_BYTES)
+    };
+    let (mut comments, mut preamble_end) = (Comments::default(), 0);
     while let Some(line) = builder.line(end) {
         let code = source(line);
         let statement = code.trim_ascii_start();
+        if line.is_blank() {
+            builder.blank_lines(end, Format::Code);
+            continue;
+        }
         if statement.is_empty() {
             builder.skip_to(line.end);
             continue;
@@ -48,11 +57,25 @@ pub(super) fn segment(builder: &mut Builder, end: usize, numbered: bool) {
         if !inside_text && !statement.starts_with("#if") && !statement.starts_with("#e") {
             builder.close_level(floor, level + usize::from(closes));
         }
-        let following = lines(text, line.end, end).map(|line| (source(line), line.end));
-        let signature = (!comment && !closes).then(|| signature_end((code, line.end), following));
-        if let Some(stop) =
-            signature.flatten().filter(|stop| stop - line.start <= LONGEST_SIGNATURE_BYTES)
-        {
+        // Comments and annotations right above a definition say nothing without its signature.
+        if !inside_text && line.start >= preamble_end && is_preamble(code) && builder.has_room() {
+            let next = lines(text, line.end, end).find(|&line| !is_preamble(source(line)));
+            preamble_end = next.map_or(end, |next| next.start);
+            let definition = next.filter(|&next| indent(source(next)) == indent(code));
+            if let Some(stop) = definition.and_then(definition_end) {
+                builder.close_level(floor, level);
+                builder.open_at_level(Role::Block, level);
+                for (code, line_end) in sources(line.start).take_while(|it| it.1 <= preamble_end) {
+                    let annotates = code.trim_ascii_start().starts_with('@') || code.contains("#[");
+                    let kind = if annotates { Kind::Code } else { Kind::Comment };
+                    sentences::pieces(builder, line_end, kind, Format::Code);
+                }
+                builder.push_head(stop, Kind::Code, Format::Code);
+                comments = Comments::default();
+                continue;
+            }
+        }
+        if let Some(stop) = (!comment && !closes).then(|| definition_end(line)).flatten() {
             let nest = Nest { role: Role::Block, floor, level };
             builder.open_headed(nest, stop, Kind::Code, Format::Code);
             continue;
@@ -66,6 +89,17 @@ pub(super) fn segment(builder: &mut Builder, end: usize, numbered: bool) {
             builder.identity().offer(key, segment, code.len(), false);
         }
     }
+}
+
+/// A line that may describe the definition below it.
+fn is_preamble(code: &str) -> bool {
+    let statement = code.trim_ascii_start();
+    let marked = match statement.as_bytes() {
+        [b'/', b'/' | b'*', ..] | [b'#', b' ' | b'[', ..] | [b'@', ..] => true,
+        [b'*', b' ' | b'/', ..] | [b'*' | b'#'] => true,
+        _ => false,
+    };
+    marked && !is_file_header(code)
 }
 
 /// `[server]` or `[[package]]`, as in TOML and INI files.
@@ -144,6 +178,7 @@ fn signature_end<'a>(
                 | "fun"
         )
     });
+    let declared = declared || (statement.ends_with([',', '(']) && has_return_type(statement));
     let method = statement.contains('(') && !statement.ends_with([';', ',']);
     if !(declared || method || indentation == 0) {
         return None;
@@ -165,6 +200,15 @@ fn signature_end<'a>(
     }
     let opens = declared || indentation == 0 || last.ends_with('{');
     (opens && indent(following.peek()?.0) > indentation).then_some(stop)
+}
+
+/// Whether words stand before the called name, as in `static int rate(`, where no keyword declares.
+fn has_return_type(statement: &str) -> bool {
+    let calls = matches!(first_word(statement), "new" | "await" | "throw" | "not" | "and" | "or");
+    statement.split_once('(').is_some_and(|(before, _)| {
+        let is_type = |c: char| c.is_alphanumeric() || " _<>[],?*&".contains(c);
+        !calls && before.trim_ascii_end().contains(' ') && before.chars().all(is_type)
+    })
 }
 
 fn open_parentheses(code: &str) -> i32 {

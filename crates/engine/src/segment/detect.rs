@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::lines::{
     after_line_number, first_word, head, is_path, is_stamped, leading_digits, lines, uncoloured,
 };
-use super::{log, speakers, yaml};
+use super::{log, records, speakers, yaml};
 
 const SAMPLE_PLACES: usize = 12;
 const LINES_PER_PLACE: usize = 16;
@@ -22,7 +22,7 @@ pub(super) enum Style {
 pub(super) fn style(text: &str) -> Style {
     let lines = sample(text);
     let mut sample: Vec<&str> = lines.iter().map(AsRef::as_ref).collect();
-    if sample.first().is_some_and(|line| log::is_commit(line)) {
+    if sample.first().is_some_and(|line| log::is_commit(line) || records::is_banner(line)) {
         return Style::Log;
     }
     if over(60, &sample, is_search_hit) {
@@ -79,6 +79,11 @@ fn quotes_source(text: &str, sample: &[&str]) -> bool {
         let indented = ["File \"", "--> ", "at "];
         flush.iter().any(|start| line.starts_with(start))
             || indented.iter().any(|start| line.trim_ascii_start().starts_with(start))
+            || line.split_once(' ').is_some_and(|(place, rest)| {
+                place.ends_with(':')
+                    && (rest.starts_with("error") || rest.starts_with("warning"))
+                    && place.contains(|c: char| c.is_ascii_digit())
+            })
     };
     let has_hunk = || {
         let mut headers = memchr::memmem::find_iter(text.as_bytes(), b"@@ -");

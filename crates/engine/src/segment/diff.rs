@@ -51,7 +51,7 @@ pub(super) fn segment(builder: &mut Builder, first: Line, end: usize) -> bool {
                 Format::Diff,
             );
         } else if line.is_blank() {
-            builder.skip_to(line.end);
+            builder.blank_lines(end, Format::Diff);
         } else if is_change(&line) {
             let change = lines(text, line.start, end).take(LONGEST_CHANGE).take_while(is_change);
             let stop =

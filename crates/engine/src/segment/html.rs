@@ -9,6 +9,10 @@ use super::{Builder, Format, Grain, Kind, Role, sentences};
 /// Markup this short, such as `<p>`, travels with the text beside it.
 const SHORT_MARKUP: usize = 16;
 const LONGEST_ROW: usize = 4000;
+/// A row that makes up more than one part in this many of the text may not fit a budget whole.
+const DEAR_ROW_SHARE: usize = 16;
+/// Markup this long costs more than the marker that would replace it.
+const HEAVY_MARKUP: usize = 80;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Class {
@@ -182,12 +186,15 @@ impl Page {
     fn row(&mut self, builder: &mut Builder, start: usize, end: usize) {
         let row = &builder.text[start..end];
         markup(builder, start, false);
-        let names_columns = row.matches("<th").count() > 1;
+        let names_columns = row.matches("<th").count() > 1 || is_all_bold(row);
+        let is_dear =
+            builder.grain == Grain::Fine || row.len() > builder.text.len() / DEAR_ROW_SHARE;
         match self.tables.last_mut() {
             Some((_, has_header @ false)) if names_columns => {
                 *has_header = true;
                 builder.push_head(end, Kind::Header, Format::Html);
             }
+            _ if is_dear && builder.has_room() && heavy_row(builder, end) => {}
             _ => _ = builder.push(end, Kind::Row, Format::Html),
         }
     }
@@ -205,6 +212,41 @@ impl Page {
         builder.close_to(depth);
         true
     }
+}
+
+/// Many pages set their column names in bold instead of using `<th>`.
+fn is_all_bold(row: &str) -> bool {
+    let is_bold = |cell: &str| {
+        let content = cell.split_once('>').map_or("", |(_, content)| content.trim_ascii_start());
+        content.starts_with("<b>") || content.starts_with("<strong>")
+    };
+    let cells = || row.split("<td").skip(1);
+    cells().all(is_bold) && cells().count() > 1
+}
+
+/// Segments a row that is mostly markup, so that its words stay together and the markup can go.
+fn heavy_row(builder: &mut Builder, end: usize) -> bool {
+    let (text, start) = (builder.text, builder.position());
+    let all: Vec<Tag> = tags(text, start, end).collect();
+    let runs = all.chunk_by(|a, b| text[a.end..b.start].trim_ascii().is_empty());
+    let runs = runs.map(|run| run[0].start..run[run.len() - 1].end);
+    let heavy: Vec<_> = runs.filter(|run| run.len() > HEAVY_MARKUP).collect();
+    let markup: usize = heavy.iter().map(ExactSizeIterator::len).sum();
+    if markup * 4 < (end - start) * 3 || text[start..end].trim_ascii().len() == markup {
+        return false;
+    }
+    builder.open(Role::Cells);
+    for run in heavy.into_iter().chain(std::iter::once(end..end)) {
+        if !text[builder.position()..run.start].trim_ascii().is_empty() {
+            builder.push_head(run.start, Kind::Row, Format::Html);
+        }
+        if !run.is_empty() {
+            builder.push(run.end, Kind::Syntax, Format::Html);
+        }
+    }
+    builder.skip_to(end);
+    builder.close();
+    true
 }
 
 /// Segments the markup before `end`. A little is left for the next segment, unless this is `last`.

@@ -155,7 +155,7 @@ pub(super) fn is_path(text: &str) -> bool {
     extension.bytes().all(|byte| byte.is_ascii_alphanumeric())
         && extension.starts_with(|c: char| c.is_ascii_lowercase())
         && stem.len() < 240
-        && !stem.contains([' ', '(', '=', ':', '"', ','])
+        && !stem.contains([' ', '\t', '(', '=', ':', '"', ','])
 }
 
 /// What follows a line number such as `  12\t`, `12→`, `12: ` or `12 | `.

@@ -18,10 +18,21 @@ const VERDICT_LINES: usize = 3;
 
 pub(super) fn segment(builder: &mut Builder, end: usize, format: Format) {
     let floor = builder.depth();
-    let mut has_verdict = false;
+    let (mut has_verdict, mut has_totals) = (false, false);
     while let Some(line) = builder.line(end) {
-        if line.is_blank() || (format == Format::Grep && line.text == "--") {
+        if line.is_blank() {
+            builder.blank_lines(end, format);
+        } else if format == Format::Grep && line.text == "--" {
             builder.skip_to(line.end);
+        } else if !has_totals && is_failed_run(line.text) {
+            // Whatever else is kept of a broken run, it must not look clean.
+            builder.close_to(floor);
+            builder.push_head(line.end, Kind::Line, format);
+            has_totals = true;
+        } else if line.text == "failures:" || line.text.starts_with("test result: ") {
+            // Nothing else marks the end of the last test's output.
+            builder.close_level(floor, TEST_LEVEL);
+            entry(builder, line, end, format);
         } else if let Some(level) = section_level(builder.text, line, end) {
             let nest = Nest { role: Role::Section, floor, level };
             builder.open_headed(nest, line.end, Kind::Heading, format);
@@ -67,19 +78,41 @@ fn section_level(text: &str, line: Line, end: usize) -> Option<usize> {
     }
 }
 
+/// The totals with which `cargo test`, pytest or Jest ends a run that had failures.
+fn is_failed_run(line: &str) -> bool {
+    if line.len() > 300 || !without_colour(line).starts_with(['t', '=', 'T']) {
+        return false;
+    }
+    let line = uncoloured(line);
+    let is_totals = line.starts_with("Tests: ") || (line.starts_with("==") && line.ends_with("=="));
+    line.starts_with("test result: FAILED") || (is_totals && line.contains(" failed"))
+}
+
 pub(super) fn is_commit(line: &str) -> bool {
-    let hash = without_colour(line).strip_prefix("commit ");
+    let line = without_colour(line);
+    let is_node = line.starts_with(['*', '|']) && line[..graph_width(line)].contains('*');
+    let hash = if is_node { &line[graph_width(line)..] } else { line }.strip_prefix("commit ");
     hash.is_some_and(|hash| hash.bytes().take_while(u8::is_ascii_hexdigit).count() >= 7)
 }
 
-/// A hash alone does not say which commit a change belongs to, so its subject comes along.
+/// The length of the indentation, and of what `git log --graph` draws in it.
+fn graph_width(line: &str) -> usize {
+    line.bytes().take_while(|byte| b" *|/\\".contains(byte)).count()
+}
+
+/// A hash alone does not say which commit a change belongs to, so its date and subject come along.
 fn commit_subject(builder: &mut Builder, end: usize, format: Format) {
     let (text, start) = (builder.text, builder.position());
     let mut header = lines(text, start, end).take(7).take_while(|line| line.text.len() < 300);
-    let Some(subject) = header.find(|line| line.text.starts_with("    ")) else { return };
+    let is_blank = |line: &Line| graph_width(line.text) == line.text.len();
+    let subject = header.find(is_blank).and_then(|_| header.next());
+    let is_indented = |line: &Line| line.text[..graph_width(line.text)].contains("    ");
+    let Some(subject) = subject.filter(is_indented) else { return };
     for line in lines(text, start, subject.start) {
         if line.is_blank() {
             builder.skip_to(line.end);
+        } else if line.text[graph_width(line.text)..].starts_with("Date: ") {
+            builder.push_head(line.end, Kind::Line, format);
         } else {
             builder.push(line.end, Kind::Line, format);
         }
@@ -87,13 +120,38 @@ fn commit_subject(builder: &mut Builder, end: usize, format: Format) {
     builder.push_head(subject.end, Kind::Line, format);
 }
 
-/// The end of pytest's `> assert …` and `E …` lines, if they start here.
+/// The end of pytest's `> assert …` and `E …` lines or of Rust's panic, if they start here.
 fn verdict_end(text: &str, first: Line, end: usize) -> Option<usize> {
+    if let Some(stop) = panic_end(text, first, end) {
+        return Some(stop);
+    }
     let marked =
         |line: &Line, mark| line.text.len() < 300 && without_colour(line.text).starts_with(mark);
     let start = if marked(&first, ">  ") { first.end } else { first.start };
     let explanation = lines(text, start, end).take(VERDICT_LINES);
     explanation.take_while(|line| marked(line, "E  ")).last().map(|line| line.end)
+}
+
+/// Rust says where a thread panicked on one line, and why on the next few.
+fn panic_end(text: &str, first: Line, end: usize) -> Option<usize> {
+    let is_short = |line: &Line| (1..300).contains(&line.text.len());
+    if !(first.text.starts_with("thread '") && is_short(&first) && first.text.ends_with(':')) {
+        return None;
+    }
+    let explains = |line: &Line| {
+        is_short(line) && line.text != "stack backtrace:" && !line.text.starts_with("note: ")
+    };
+    lines(text, first.end, end).take(VERDICT_LINES).take_while(explains).last().map(|line| line.end)
+}
+
+/// A compiler's `error: …` is of little use without the `--> file:line` under it.
+fn diagnostic_end(text: &str, first: Line, end: usize) -> Option<usize> {
+    let headline = without_colour(first.text);
+    let reports = headline.starts_with("error") || headline.starts_with("warning");
+    let place =
+        (reports && headline.len() < LONG_LINE).then(|| Line::at(text, first.end, end))??;
+    let points = place.text.len() < 300 && uncoloured(place.text).trim_start().starts_with("--> ");
+    points.then_some(place.end)
 }
 
 /// Whether a line among prose is a log entry or the start of a stack trace.
@@ -105,10 +163,16 @@ pub(super) fn starts_entry(line: &str) -> bool {
 pub(super) fn entry(builder: &mut Builder, first: Line, end: usize, format: Format) {
     let floor = builder.depth();
     let base = depth(first.text);
-    let mut rest = lines(builder.text, first.end, end);
+    let text = builder.text;
+    let headline = panic_end(text, first, end).or_else(|| diagnostic_end(text, first, end));
+    let first = Line { end: headline.unwrap_or(first.end), ..first };
+    // Go does not indent the calls of a goroutine.
+    let inset = usize::from(first.text.starts_with("goroutine ") && first.text.ends_with("]:"));
+    let mut rest = lines(text, first.end, end);
     let (mut line, mut level) = (first, base);
     let following = loop {
-        let next = rest.next().filter(|next| !next.is_blank()).map(|next| (next, depth(next.text)));
+        let next = rest.next().filter(|next| !next.is_blank());
+        let next = next.map(|next| (next, depth(next.text) + inset));
         let is_parent = next.is_some_and(|(_, next_level)| next_level > level);
         builder.close_level(floor, ENTRY_LEVEL + level);
         if is_parent && line.text.len() < LONG_LINE && builder.grain != Grain::Words {
@@ -164,7 +228,12 @@ fn after_runner_stamp(line: &str) -> &str {
 fn whole_line(builder: &mut Builder, line: Line, format: Format) {
     let long =
         line.text.len() > LONG_LINE || (builder.grain == Grain::Fine && line.text.len() > 160);
-    if long && builder.has_room() {
+    // A progress bar redraws its line after each carriage return, and old Macs ended lines so.
+    if long && memchr::memchr(b'\r', line.text.as_bytes()).is_some() {
+        for at in memchr::memchr_iter(b'\r', line.text.as_bytes()) {
+            sentences::pieces(builder, line.start + at + 1, Kind::Line, format);
+        }
+    } else if long && builder.has_room() {
         if with_json(builder, line, format) {
             return;
         }

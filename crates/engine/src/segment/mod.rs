@@ -13,8 +13,10 @@ mod lines;
 mod log;
 mod outline;
 mod prose;
+mod records;
 mod sentences;
 mod speakers;
+mod subtitles;
 mod table;
 mod tags;
 mod xml;
@@ -80,7 +82,9 @@ fn region(builder: &mut Builder, end: usize) {
 
 /// Segments up to `end`. What no parser claims is judged by the look of its lines.
 fn styled(builder: &mut Builder, end: usize) {
-    data_block(builder, end);
+    if !data_block(builder, end) && !subtitles::segment(builder, end) {
+        records::spaced(builder, end);
+    }
     let depth = builder.depth();
     match detect::style(&builder.text[builder.position()..end]) {
         Style::Prose => prose::segment(builder, end),
@@ -92,13 +96,14 @@ fn styled(builder: &mut Builder, end: usize) {
     builder.close_to(depth);
 }
 
-/// Segments the JSON, markup, diff or table that starts on this line, if one does.
+/// Segments the JSON, markup, diff, table or list of records that starts on this line, if one does.
 fn embedded_block(builder: &mut Builder, line: Line, end: usize) -> bool {
     match without_colour(line.text).trim_ascii_start().as_bytes().first() {
         Some(b'{' | b'[') if json::segment(builder, end) => true,
         // Telling markup from text reads many tags ahead, too dear for a flood of tiny lines.
         Some(b'<') if line.text.len() < 32 && builder.crowded() => false,
         Some(b'<') if data_block(builder, end) => true,
+        Some(b'-' | b'*') if records::bannered(builder, line, end) => true,
         Some(b'd' | b'-' | b'@' | b'I') if diff::segment(builder, line, end) => true,
         _ => table::segment(builder, line, end),
     }

@@ -91,7 +91,7 @@ pub enum Kind {
     Comment,
     /// Scripts, styles, navigation and bare links.
     Boilerplate,
-    /// A bracket, a tag, a fence or a speaker's name: kept only for the sake of other segments.
+    /// A bracket, a tag, a speaker's name or blank lines: kept only for the sake of other segments.
     Syntax,
 }
 

@@ -17,7 +17,7 @@ pub(super) fn segment(builder: &mut Builder, end: usize) {
     let mut cast = Cast::default();
     while let Some(line) = builder.line(end) {
         if line.is_blank() {
-            builder.skip_to(line.end);
+            builder.blank_lines(end, Format::Prose);
             continue;
         }
         if builder.level_above(floor).is_some_and(|level| level >= LIST_LEVEL) {
@@ -27,6 +27,12 @@ pub(super) fn segment(builder: &mut Builder, end: usize) {
             turn(builder, line, label, &cast, floor, end);
         } else if let Some(fence) = opening_fence(line.text) {
             fenced(builder, line, fence, end);
+        } else if let Some(stop) = quotation_end(builder, line, end) {
+            builder.open(Role::Passage);
+            let depth = builder.depth();
+            builder.push_head(line.end, Kind::Heading, Format::Prose);
+            segment(builder, stop);
+            builder.close_to(depth - 1);
         } else if let Some((level, stop)) = heading(builder.text, line, end) {
             let nest = Nest { role: Role::Section, floor, level };
             builder.open_headed(nest, stop, Kind::Heading, Format::Prose);
@@ -44,11 +50,11 @@ pub(super) fn segment(builder: &mut Builder, end: usize) {
             }
             turn(builder, line, label, &cast, floor, end);
         } else if let Some(description) = option_description(builder, line, end) {
-            builder.open(Role::Passage);
+            // It stays open, as a list's introduction does, over all that is indented under it.
+            builder.open_at_level(Role::Passage, list_level(line.text));
             builder.push_head(line.end, Kind::Sentence, Format::Prose);
             let stop = paragraph_end(builder.text, description, end);
             sentences::segment(builder, stop, Kind::Sentence, Format::Prose);
-            builder.close();
         } else if log::starts_entry(line.text) {
             log::entry(builder, line, end, Format::Log);
         } else {
@@ -108,6 +114,14 @@ fn turn(builder: &mut Builder, line: Line, label: usize, cast: &Cast, floor: usi
     builder.close_to(depth);
 }
 
+/// The end of the lines quoted under `… wrote:`. What follows them is the sender's own again.
+fn quotation_end(builder: &Builder, line: Line, end: usize) -> Option<usize> {
+    let is_quoted = |line: &Line| line.text.starts_with('>');
+    let introduces = line.text.ends_with(" wrote:") && line.text.len() < 200 && !is_quoted(&line);
+    let rest = (introduces && builder.has_room()).then(|| lines(builder.text, line.end, end))?;
+    rest.filter(|line| !line.is_blank()).take_while(is_quoted).last().map(|line| line.end)
+}
+
 fn is_mail_header(line: &str) -> bool {
     line.len() < 200 && ["Date: ", "Sent: ", "Subject: "].iter().any(|name| line.starts_with(name))
 }
@@ -126,6 +140,9 @@ fn paragraph_end(text: &str, first: Line, end: usize) -> usize {
     let mut last = first;
     for line in lines(text, first.end, end) {
         let words = line.text.trim_ascii_start();
+        if words.is_empty() && line.start == last.end && resumes_sentence(text, last, line, end) {
+            continue;
+        }
         if words.is_empty() || !(WRAPPED_LINE..160).contains(&last.text.len()) {
             break;
         }
@@ -138,7 +155,9 @@ fn paragraph_end(text: &str, first: Line, end: usize) -> usize {
         let wrapped = (full || !finished) && flows();
         let starts_anew = || {
             words.starts_with(['#', '|', '{', '<', '$'])
-                || (words.starts_with('-') && indent(line.text) < indent(last.text))
+                || (words.starts_with('-')
+                    && (indent(line.text) < indent(last.text)
+                        || last.text.trim_ascii_start().starts_with('-')))
                 || line.text.len() >= 160
                 || is_list_item(words)
                 || is_rule(words)
@@ -154,6 +173,15 @@ fn paragraph_end(text: &str, first: Line, end: usize) -> usize {
         last = line;
     }
     last.end
+}
+
+/// Text taken from a PDF has blank lines in the middle of sentences.
+fn resumes_sentence(text: &str, last: Line, blank: Line, end: usize) -> bool {
+    let resumes = |next: Line| {
+        next.text.starts_with(char::is_lowercase) && indent(last.text) == 0 && is_wordy(last.text)
+    };
+    last.text.ends_with(|c: char| c.is_lowercase() || c == ',')
+        && Line::at(text, blank.end, end).is_some_and(resumes)
 }
 
 fn opening_fence(line: &str) -> Option<&str> {

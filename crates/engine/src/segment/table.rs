@@ -1,5 +1,6 @@
 //! CSV, TSV, Markdown, boxed and aligned tables: a row needs the column names.
 
+use super::detect::is_wordy;
 use super::lines::{Line, is_command, is_rule, is_stamped, lines, next_filled};
 use super::{Builder, Format, Grain, Kind, Role, sentences};
 
@@ -8,6 +9,7 @@ const AGREEING_ROWS: usize = 3;
 const LONGEST_HEADER: usize = 8 << 10;
 /// A quote that stays open for longer is a stray one.
 const LONGEST_RECORD: usize = 32 << 10;
+const BOX_TOPS: [char; 3] = ['┌', '┏', '╭'];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Layout {
@@ -33,7 +35,9 @@ pub(super) fn segment(builder: &mut Builder, first: Line, end: usize) -> bool {
         .or_else(|| aligned(text, first, end));
     let Some((layout, header_end)) = found else { return false };
     builder.open(Role::Table);
-    builder.push_head(header_end, Kind::Header, Format::Table);
+    if !starts_with_data(text, first, end, layout) {
+        builder.push_head(header_end, Kind::Header, Format::Table);
+    }
     while let Some(line) = next_filled(text, builder.position(), end) {
         let after_blank = line.start > builder.position();
         let Some(stop) = row_end(text, line, end, layout, after_blank) else { break };
@@ -48,6 +52,45 @@ pub(super) fn segment(builder: &mut Builder, first: Line, end: usize) -> bool {
     }
     builder.close();
     true
+}
+
+#[derive(PartialEq)]
+enum Cell {
+    Text,
+    Integer,
+    Fraction,
+    Date,
+}
+
+impl Cell {
+    fn of(cell: &str) -> Self {
+        let cell = cell.trim_matches([' ', '"']).trim_start_matches('-');
+        let only = |marks: &str| cell.chars().all(|c| c.is_ascii_digit() || marks.contains(c));
+        match cell.starts_with(|c: char| c.is_ascii_digit()) {
+            true if only("") => Self::Integer,
+            true if only(".,") => Self::Fraction,
+            true if only("-/:. TZ+") => Self::Date,
+            _ => Self::Text,
+        }
+    }
+}
+
+/// Whether the first line is a row like the next, in a table printed without column names.
+///
+/// Numbers alone do not show it, since columns may be named by years or sizes.
+fn starts_with_data(text: &str, first: Line, end: usize, layout: Layout) -> bool {
+    let Layout::Delimited { delimiter, .. } = layout else { return false };
+    let Some(second) = next_filled(text, first.end, end) else { return false };
+    let [first, second] = [first, second].map(|line| {
+        let (mut cells, mut start) = (Vec::new(), 0);
+        record(line.text, 0, delimiter, |at| {
+            cells.push(Cell::of(&line.text[start..at]));
+            start = at + 1;
+        });
+        cells.push(Cell::of(&line.text[start..]));
+        cells
+    });
+    first == second && (first[0] != Cell::Text || first.contains(&Cell::Date))
 }
 
 fn row(builder: &mut Builder, end: usize, layout: Layout) {
@@ -145,13 +188,17 @@ fn count_cells(text: &str, start: usize, delimiter: u8) -> (usize, usize) {
 
 fn ruled(text: &str, first: Line, end: usize) -> Option<(Layout, usize)> {
     let mut rest = lines(text, first.end, end).peekable();
-    let boxed = first.text.trim_start().starts_with(['+', '┌', '┏', '╭']) && is_rule(first.text);
+    let boxed = first.text.trim_start().starts_with(|c| c == '+' || BOX_TOPS.contains(&c))
+        && is_rule(first.text);
     let mut header = if boxed { rest.next()? } else { first };
     memchr::memchr2(b'|', "│".as_bytes()[0], header.text.as_bytes())?;
     if !header.text.contains(['|', '│', '┃']) || is_rule(header.text) {
         return None;
     }
-    let mut stop = rest.find(|line| !line.is_blank()).filter(|rule| is_rule(rule.text))?.end;
+    // The top of a box starts a table of its own.
+    let underlines =
+        |rule: &Line| is_rule(rule.text) && !rule.text.trim_start().starts_with(BOX_TOPS);
+    let mut stop = rest.find(|line| !line.is_blank()).filter(underlines)?.end;
     // Reports stack several header rows, each leaving cells for the next to name.
     for _ in 0..3 {
         let Some(next) =
@@ -195,7 +242,9 @@ fn delimited(text: &str, first: Line, end: usize) -> Option<(Layout, usize)> {
         delimiters.filter(|&mark| memchr::memchr(mark, header.as_bytes()).is_some()).peekable();
     present.peek()?;
     let statement = header.ends_with([';', '{']) && !header.contains(";;") && header.contains(' ');
-    if statement || header.starts_with([' ', '{', '[']) || is_stamped(header) {
+    // A bar on the left alone is a margin, as in `git log --graph`.
+    let margin = header.starts_with(['|', '*']) && header.contains("| ") && !header.ends_with('|');
+    if statement || margin || header.starts_with([' ', '{', '[']) || is_stamped(header) {
         return None;
     }
     let candidates = present.filter_map(|delimiter| {
@@ -253,6 +302,15 @@ fn aligned(text: &str, first: Line, end: usize) -> Option<(Layout, usize)> {
     let mut rest = lines(text, first.end, end).peekable();
     let rule = rest.next_if(|line| is_rule(line.text));
     if columns < if rule.is_some() { 2 } else { 3 } {
+        return None;
+    }
+    // Text that is set flush on both sides is padded with spaces too.
+    let justified = |next: &Line| {
+        next.text.chars().count() == first.text.chars().count()
+            && is_wordy(names)
+            && is_wordy(next.text)
+    };
+    if rule.is_none() && !capitals && rest.peek().is_some_and(justified) {
         return None;
     }
     let lines_up = |row: &Line| {

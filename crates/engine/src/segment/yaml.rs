@@ -25,13 +25,19 @@ pub(super) fn segment(builder: &mut Builder, end: usize) {
     let mut open_keys: Vec<&str> = Vec::new();
     // The first of several documents needs no separator, and its name must not pass for all.
     let rest = &builder.text[builder.position()..end];
-    if !rest.starts_with("---") && rest.contains("\n---") {
+    let separated = rest.starts_with("---") || rest.contains("\n---");
+    if separated && !rest.starts_with("---") {
         builder.open_at_level(Role::Block, 0);
         open_keys.push("");
     }
+    // `kubectl describe` and its like start each record with the same key, and no separator.
+    let opener = next_filled(builder.text, builder.position(), end)
+        .filter(|first| !separated && level(first.text) == 1)
+        .and_then(|first| key(first.text))
+        .filter(|key| rest.contains(&format!("\n{key}:")));
     while let Some(line) = builder.line(end) {
         if line.is_blank() {
-            builder.skip_to(line.end);
+            builder.blank_lines(end, Format::Yaml);
             continue;
         }
         let separator = line.text == "---" || is_command(line.text);
@@ -42,6 +48,11 @@ pub(super) fn segment(builder: &mut Builder, end: usize) {
             builder.identity().adopt(open_keys.pop().unwrap_or_default(), member);
         }
         let name = key(line.text).unwrap_or_default();
+        if own == 1 && opener == Some(name) && builder.has_room() {
+            builder.close_to(floor);
+            builder.open_at_level(Role::Block, 0);
+            open_keys = vec![""];
+        }
         let parent = separator
             || next_filled(builder.text, line.end, end).is_some_and(|next| level(next.text) > own);
         let (depth, first) = (builder.depth(), builder.len());

@@ -51,7 +51,8 @@ fn spans_and_gaps(text: &str, options: &Options, result: &Compressed) {
             output = after_marker(output, gap);
         }
         // What joins a gap to the next span: white space, and the comma after a JSON marker.
-        let joint = output.len() - output.trim_start_matches([' ', '\t', '\r', '\n', ',']).len();
+        let joint =
+            output.len() - output.trim_start_matches([' ', '\t', '\r', '\n', '\x0c', ',']).len();
         let mut starts = if gap.is_empty() { 0..=0 } else { 0..=joint };
         let start = if is_end {
             starts.next_back()
@@ -101,8 +102,12 @@ fn true_count(unit: &str, gap: &str) -> Option<usize> {
             records.collect::<Result<Vec<_>, _>>().ok().map(|records| records.len())
         }
         // Quotes and rules make rows and cells a matter of dialect: `formats.rs` counts those.
-        "row" if gap.contains(['"', '<']) || gap.contains("--") || gap.contains("==") => None,
-        "row" => Some(gap.lines().filter(|row| row.contains(|c| !",;\t\r ".contains(c))).count()),
+        "row" if gap.contains(['"', '<', '─']) || gap.contains("--") || gap.contains("==") => {
+            None
+        }
+        "row" => {
+            Some(gap.lines().filter(|row| row.contains(|c| !",;\t\r\x0c ".contains(c))).count())
+        }
         "cell" => None,
         _ => panic!("unknown unit {unit:?}"),
     }
@@ -111,7 +116,8 @@ fn true_count(unit: &str, gap: &str) -> Option<usize> {
 fn json_stays_valid(text: &str, output: &str) {
     let is_json = |text: &str| serde_json::from_str::<Unique>(text).is_ok();
     let is_record = |line: &str| line.starts_with(['{', '[']) && is_json(line);
-    if is_json(text) {
+    // A lone number or word is read as text.
+    if is_json(text) && text.trim_start().starts_with(['{', '[', '"']) {
         assert!(is_json(output), "no longer JSON with unique keys:\n{output}");
     } else if text.lines().all(is_record) {
         assert!(output.lines().all(is_json), "no longer JSON Lines:\n{output}");

@@ -86,8 +86,9 @@ const SPLINTERS: [&str; 44] = [
     "\u{2028}",
 ];
 
-pub const FORMATS: [fn(&mut Rng) -> String; 13] = [
-    markdown, transcript, json, json_lines, xml, html, yaml, table, log, grep, diff, code, unbroken,
+pub const FORMATS: [fn(&mut Rng) -> String; 16] = [
+    markdown, transcript, json, json_lines, xml, html, yaml, table, log, grep, diff, code,
+    unbroken, fields, subtitles, mail,
 ];
 
 fn pick<'a>(rng: &mut Rng, choices: &[&'a str]) -> &'a str {
@@ -266,6 +267,10 @@ fn html(rng: &mut Rng) -> String {
         2 => format!("<nav><a href=\"/\">{}</a></nav>", words(rng, 3)),
         3 => format!("<table><tr><th>No</th><th>Item</th></tr>{}</table>", some(rng, 9, row)),
         4 => format!("<pre>{}\n{}</pre>", words(rng, 5), words(rng, 5)),
+        5 => {
+            let link = format!("<td><a href=\"{}\">{}</a>", "/a".repeat(300), words(rng, 2));
+            format!("<table><tr>{link} {link}</tr> </table>")
+        }
         _ => format!("<p>{}<b>{}</b></p>\n", sentences(rng, 4), sentences(rng, 2)),
     });
     format!("{}{body}</body></html>", pick(rng, &["<!DOCTYPE html><html><body>", "<div>"]))
@@ -301,7 +306,34 @@ fn log(rng: &mut Rng) -> String {
         3 => format!("____ test_{n} ____\n>   assert ok\nE   assert {}\n", words(rng, 3)),
         4 => format!("commit 0a1b2c3d{n}\nAuthor: Ana\n\n    {}\n\n", words(rng, 5)),
         5 => format!("root\n├── a{n}\n│   └── b\n"),
+        6 => format!("thread 'a' panicked at a.rs:{n}:1:\n{}\n", words(rng, 5)),
+        7 => format!("error: {}\n --> a.rs:{n}:1\n  |\n", words(rng, 5)),
+        8 => format!("failures:\n    a\n\ntest result: FAILED. {n} passed\n"),
+        9 => format!("goroutine {n} [select]:\nmain.f()\n\t/a.go:3\n\n"),
         _ => format!("2031-04-09 10:00:{n:02} INFO {}\n", words(rng, 8)),
+    })
+}
+
+fn fields(rng: &mut Rng) -> String {
+    let banner = pick(rng, &["-[ RECORD 1 ]---\n", "*** 1. row ***\n", "\n"]);
+    let mark = pick(rng, &[" | ", ": ", " = "]);
+    some(rng, 20, |rng, n| {
+        let notes = some(rng, 12, |rng, _| format!("note{mark}{}\n", words(rng, 9)));
+        format!("{banner}  id{mark}{n}\nname{mark}a\nsize{mark}\n{notes}")
+    })
+}
+
+fn subtitles(rng: &mut Rng) -> String {
+    some(rng, 40, |rng, n| {
+        let gap = "\n".repeat(if rng.u8(..9) == 0 { 200 } else { 1 });
+        format!("{n}\n00:00:{n:02},000 --> 00:00:{n:02},900\n{}\n{gap}", words(rng, 9))
+    })
+}
+
+fn mail(rng: &mut Rng) -> String {
+    some(rng, 6, |rng, _| {
+        let quoted = some(rng, 6, |rng, _| format!("> {}\n", sentences(rng, 2)));
+        format!("From: Ana\n\nBo wrote:\n{quoted}\n  --flag\n    {}\n\n", sentences(rng, 4))
     })
 }
 
