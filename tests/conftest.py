@@ -5,6 +5,7 @@ from pathlib import Path
 
 import clients
 import pytest
+from embedding_cases import Embeddings
 from fake_provider import FakeProvider
 from served import serve
 
@@ -51,3 +52,9 @@ def surface(request):
 @pytest.fixture(params=[False, True], ids=["whole", "streamed"])
 def stream(request):
     return request.param
+
+
+@pytest.fixture
+def embeddings(provider, monkeypatch):
+    """The fake provider's embedding model."""
+    return Embeddings(provider, monkeypatch)

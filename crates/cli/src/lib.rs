@@ -2,6 +2,7 @@
 
 mod child;
 mod compress;
+mod embedding;
 mod eval;
 mod explain;
 mod history;

@@ -31,6 +31,7 @@ mod local;
 pub mod mcp;
 mod metrics;
 mod pool;
+mod scorers;
 mod server;
 mod spelling;
 mod status;

@@ -17,6 +17,7 @@ use rmcp::model::ServerResult;
 use super::{Originals, schema};
 use crate::compress::compress;
 use crate::pool::Job;
+use crate::scorers::Scorers;
 use crate::tuning::Recipe;
 
 /// Requests carry this from the protocol version on that also requires `resultType`.
@@ -168,7 +169,9 @@ impl Wrapper {
 
     fn cut(&self, text: &str, query: &Query, call: Call) -> Option<String> {
         text.chars().nth(self.min_chars.saturating_sub(1))?;
-        let outcome = compress(text, query, Some(call), &self.recipe, &Job::INLINE).ok()?;
+        let outcome =
+            compress(text, query, Some(call), &self.recipe, &Scorers::default(), &Job::INLINE)
+                .ok()?;
         let Some(outcome) = self.originals.offer(outcome, self.recipe.options.tokenizer) else {
             tracing::warn!(tool = call.name, outcome = "larger_than_store", bytes = text.len());
             return None;
