@@ -94,11 +94,14 @@ pub(super) fn segment(builder: &mut Builder, end: usize, numbered: bool) {
 /// A line that may describe the definition below it.
 fn is_preamble(code: &str) -> bool {
     let statement = code.trim_ascii_start();
-    let marked = match statement.as_bytes() {
-        [b'/', b'/' | b'*', ..] | [b'#', b' ' | b'[', ..] | [b'@', ..] => true,
-        [b'*', b' ' | b'/', ..] | [b'*' | b'#'] => true,
-        _ => false,
-    };
+    let marked = matches!(
+        statement.as_bytes(),
+        [b'/', b'/' | b'*', ..]
+            | [b'#', b' ' | b'[', ..]
+            | [b'*', b' ' | b'/', ..]
+            | [b'@', ..]
+            | [b'*' | b'#']
+    );
     marked && !is_file_header(code)
 }
 
