@@ -17,7 +17,8 @@ use crate::gateway::{self, Gateway};
 use crate::metrics::Metrics;
 use crate::pool::Pool;
 use crate::store::Store;
-use crate::{api, front, status};
+use crate::team::Team;
+use crate::{admin, api, front, status, ui};
 
 pub struct App {
     pub config: Config,
@@ -27,6 +28,8 @@ pub struct App {
     pub store: Store,
     pub metrics: Metrics,
     pub gateway: Gateway,
+    /// There is one whenever there is a master key.
+    pub team: Option<Arc<Team>>,
 }
 
 #[derive(OpenApi)]
@@ -37,7 +40,10 @@ pub struct App {
 struct Description;
 
 impl App {
-    pub fn new(config: Config) -> Result<Self, rayon::ThreadPoolBuildError> {
+    pub fn new(
+        config: Config,
+        team: Option<Arc<Team>>,
+    ) -> Result<Self, rayon::ThreadPoolBuildError> {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         Ok(Self {
             master_key: config.master_key.as_ref().map(|key| KeyHash::of(key.expose().as_bytes())),
@@ -46,6 +52,7 @@ impl App {
             store: Store::new(&config.limits),
             metrics: Metrics::new(),
             gateway: Gateway::new(&config),
+            team,
             config,
         })
     }
@@ -61,6 +68,8 @@ impl App {
         ]);
         router
             .merge(gateway::routes())
+            .merge(admin::routes())
+            .merge(ui::routes())
             .route("/openapi.json", get(Json(description)))
             .fallback(async || Error::NoRoute)
             .method_not_allowed_fallback(async || Error::WrongMethod)

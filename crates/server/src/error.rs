@@ -13,6 +13,7 @@ use utoipa::ToSchema;
 
 use crate::body::MAX_NESTING;
 use crate::compress::MODEL_NAMES;
+use crate::team::Refusal;
 use crate::tuning::InvalidOption;
 
 const RETRY_AFTER_SECONDS: u32 = 1;
@@ -43,6 +44,8 @@ pub enum Error {
     MissingKey,
     #[error("the API key is not valid")]
     WrongKey,
+    #[error(transparent)]
+    Refused(#[from] Refusal),
     #[error(
         "the {0} header is not this machine's: without a master key, only programs that use a \
          loopback address are served"
@@ -131,6 +134,7 @@ impl Error {
             Self::Invalid { .. } => (StatusCode::UNPROCESSABLE_ENTITY, "validation_error"),
             Self::UnknownModel(_) => (StatusCode::UNPROCESSABLE_ENTITY, "model_not_found"),
             Self::MissingKey | Self::WrongKey => (StatusCode::UNAUTHORIZED, "authentication_error"),
+            Self::Refused(refusal) => refusal.class(),
             Self::Foreign(_) => (StatusCode::FORBIDDEN, "scope_error"),
             Self::NoRoute | Self::NoOriginal => (StatusCode::NOT_FOUND, "not_found"),
             Self::WrongMethod => (StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed"),
@@ -159,6 +163,11 @@ impl Error {
     /// The body that a provider's SDK expects, with LiteLLM's additions.
     pub fn envelope(&self, surface: Surface) -> Value {
         let (status, message) = (self.class().0.as_u16(), self.to_string());
+        let litellm_kind = match self {
+            Self::WrongKey => Some("token_not_found_in_db"),
+            Self::Refused(refusal) => Some(refusal.class().1),
+            _ => None,
+        };
         let kind = match status {
             401 => "authentication_error",
             403 => "permission_error",
@@ -175,6 +184,7 @@ impl Error {
                 json!({"type": "error", "error": {"type": kind, "message": message}})
             }
             _ => {
+                let kind = litellm_kind.unwrap_or(kind);
                 json!({"error": {"message": message, "type": kind, "param": field, "code": status.to_string()}})
             }
         };
@@ -194,7 +204,10 @@ impl Error {
             error: self.to_string(),
             code,
             field: if let Self::Invalid { field, .. } = self { Some(field) } else { None },
-            retry_after: matches!(self, Self::Busy).then_some(RETRY_AFTER_SECONDS),
+            retry_after: match self {
+                Self::Refused(refusal) => refusal.retry_after(),
+                _ => matches!(self, Self::Busy).then_some(RETRY_AFTER_SECONDS),
+            },
             model_name,
             available_models: model_name.map(|_| MODEL_NAMES),
         };

@@ -3,10 +3,14 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use axum::Json;
 use axum::extract::{MatchedPath, Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use germane_wire::Surface;
+use serde_json::json;
 
+use crate::admin::{self, Envelope};
 use crate::app::App;
 use crate::error::Error;
 use crate::{gateway, linger, local};
@@ -26,11 +30,20 @@ pub async fn handle(State(app): State<Arc<App>>, request: Request, next: Next) -
     };
     if let Some(error) = response.extensions_mut().remove::<Error>() {
         record.code = Some(error.class().1);
-        response =
-            error.render(record.route.as_ref().and_then(|it| gateway::surface_of(it.as_str())));
+        response = render(&error, record.route.as_ref().map_or("", MatchedPath::as_str));
     }
     record.status = response.status().as_u16();
     response
+}
+
+fn render(error: &Error, route: &str) -> Response {
+    match admin::envelope_of(route) {
+        Some(Envelope::Detail) => {
+            (error.class().0, Json(json!({"detail": error.to_string()}))).into_response()
+        }
+        Some(Envelope::Error) => error.render(Some(Surface::Chat)),
+        None => error.render(gateway::surface_of(route)),
+    }
 }
 
 /// Written when dropped, so that an abandoned request is recorded too.

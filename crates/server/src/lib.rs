@@ -16,11 +16,13 @@
 //! A request passes `front`, is identified as a `Caller`, has its body read as a `Payload`, and
 //! does its heavy work as a job of the `Pool`. Any failure is an `Error`, which `front` renders.
 
+mod admin;
 mod allocator;
 mod api;
 mod app;
 mod body;
 mod caller;
+mod clock;
 mod compress;
 pub mod config;
 mod error;
@@ -31,11 +33,17 @@ mod local;
 mod metrics;
 mod pool;
 mod server;
+mod shared;
 mod spelling;
+mod spend;
 mod status;
+mod storage;
 mod store;
+mod team;
 mod tuning;
+mod ui;
 
 pub use gateway::Totals;
 pub use server::{Listen, Server, StartError, Tls};
+pub use storage::OpenError;
 pub use tuning::{InvalidOption, Recipe, Tuning};

@@ -17,6 +17,8 @@ use crate::allocator;
 use crate::app::App;
 use crate::config::Config;
 use crate::gateway::Totals;
+use crate::storage::OpenError;
+use crate::team::Team;
 
 /// How long requests under way may take once the server is told to stop.
 const GRACE: Duration = Duration::from_secs(30);
@@ -64,6 +66,9 @@ pub enum StartError {
     /// The certificate or its key is unusable.
     #[error("cannot use the certificate {} with the key {}", .0.certificate.display(), .0.key.display())]
     Tls(Tls, #[source] io::Error),
+    /// The database is unusable.
+    #[error(transparent)]
+    Database(#[from] OpenError),
     /// The system refused more threads.
     #[error("cannot start the worker threads")]
     Threads(#[from] rayon::ThreadPoolBuildError),
@@ -114,7 +119,8 @@ impl Server {
         allocator::return_large_blocks();
         let warming = tokio::task::spawn_blocking(warm_up);
         let certificate = listen.certificate().await?;
-        let app = Arc::new(App::new(config)?);
+        let team = Team::open(&config).await?;
+        let app = Arc::new(App::new(config, team)?);
         tokio::spawn(sweep(Arc::downgrade(&app)));
         let service = app.clone().router().into_make_service();
         _ = warming.await;
@@ -157,6 +163,9 @@ impl Server {
         self.handle.graceful_shutdown(Some(GRACE));
         let served = self.serving.await?;
         self.app.gateway.totals().await;
+        if let Some(team) = &self.app.team {
+            team.stop().await;
+        }
         served
     }
 }

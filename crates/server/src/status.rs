@@ -11,8 +11,8 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use crate::admin::Operator;
 use crate::app::App;
-use crate::caller::Caller;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -34,9 +34,11 @@ async fn health() -> Json<Health> {
 
 /// Metrics for Prometheus
 #[utoipa::path(get, path = "/metrics", responses((status = OK, body = String)))]
-async fn metrics(State(app): State<Arc<App>>, _: Caller) -> impl IntoResponse {
+async fn metrics(State(app): State<Arc<App>>, _: Operator) -> impl IntoResponse {
     app.metrics.jobs.set(app.pool.jobs() as i64);
     app.metrics.buffered_bytes.set(app.buffers.held() as i64);
     app.metrics.store_bytes.set(app.store.bytes() as i64);
+    let waiting = app.team.as_ref().map_or(0, |team| team.journal.waiting());
+    app.metrics.unwritten_logs.set(waiting as i64);
     ([(CONTENT_TYPE, OPEN_METRICS)], app.metrics.encode())
 }

@@ -17,4 +17,4 @@ pub mod turn;
 mod usage;
 
 pub use surface::Surface;
-pub use usage::Usage;
+pub use usage::{Usage, append_output};

@@ -18,7 +18,37 @@ pub struct Usage {
     pub output_tokens: u64,
 }
 
+/// Appends the words of the model in a stream's event or in a Chat reply, on any surface.
+pub fn append_output(event: &Node, output: &mut String) {
+    fn gather(node: &Node, output: &mut String) {
+        const WORDS: [&str; 9] = [
+            "arguments",
+            "content",
+            "delta",
+            "partial_json",
+            "reasoning",
+            "reasoning_content",
+            "refusal",
+            "text",
+            "thinking",
+        ];
+        match node.is_string() {
+            true if WORDS.iter().any(|name| node.is_named(name)) => output.extend(node.text()),
+            _ => node.fields().iter().chain(node.items()).for_each(|it| gather(it, output)),
+        }
+    }
+    event.get("delta").or(event.get("choices")).into_iter().for_each(|it| gather(it, output));
+}
+
 impl Usage {
+    /// The usage in a reply of one of OpenAI's routes, if it has any.
+    pub fn of_reply(reply: &Node) -> Option<Self> {
+        let (reported, mut usage) = (reply.get("usage")?, Self::default());
+        let is_chat = reported.get("prompt_tokens").is_some();
+        usage.update(if is_chat { Surface::Chat } else { Surface::Responses }, reported);
+        Some(usage)
+    }
+
     /// Takes over the figures that a `usage` object has. A stream gives them in several events.
     pub(crate) fn update(&mut self, surface: Surface, usage: &Node) {
         let (input, output) = Self::field_names(surface);

@@ -22,6 +22,7 @@ use crate::caller::Caller;
 use crate::compress::{Outcome, compress};
 use crate::error::{Error, Failure};
 use crate::pool::Job;
+use crate::shared;
 use crate::store::Deposit;
 use crate::tuning::Tuning;
 
@@ -116,10 +117,20 @@ pub async fn compress_messages(
     caller: Caller,
     body: Payload,
 ) -> Result<Response, Error> {
-    answer(app.0, body, move |app, body, job| respond(app, caller, body, job)).await
+    let work = move |app: &App, body: &[u8], job: &Job| respond(app, caller, body, job);
+    let (response, hashes) = answer(app.0.clone(), body, work).await?;
+    // During an outage this replica can still serve them.
+    _ = shared::publish(&app, caller.key, &hashes).await;
+    Ok(response)
 }
 
-fn respond(app: &App, caller: Caller, body: &[u8], job: &Job) -> Result<Response, Error> {
+/// Also returns the hashes that the response offers.
+fn respond(
+    app: &App,
+    caller: Caller,
+    body: &[u8],
+    job: &Job,
+) -> Result<(Response, Vec<Hash>), Error> {
     let MessagesInput { messages: sources, model, settings } = body::parse(body)?;
     let defaults = &app.config.api;
     let dynamic = Some(defaults.tuning.target_compression_ratio.is_none());
@@ -167,7 +178,7 @@ fn respond(app: &App, caller: Caller, body: &[u8], job: &Job) -> Result<Response
         let at = edits[0].0.message;
         output.messages[at] = Cow::Owned(patch(sources[at], edits).map_err(|_| Error::Internal)?);
     }
-    Ok(json(output))
+    Ok((json(&output), output.ccr_hashes))
 }
 
 impl MessagesOutput<'_> {

@@ -40,11 +40,11 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
 }
 
 /// Parses, compresses and writes the answer in one job, as each takes long on a large body.
-async fn answer(
+async fn answer<T: Send + 'static>(
     app: Arc<App>,
     Payload(body): Payload,
-    work: impl FnOnce(&App, &[u8], &Job) -> Result<Response, Error> + Send + 'static,
-) -> Result<Response, Error> {
+    work: impl FnOnce(&App, &[u8], &Job) -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
     let shared = app.clone();
     app.pool.run(body.len(), move |job| work(&shared, &body, job)).await
 }

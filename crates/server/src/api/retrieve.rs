@@ -14,6 +14,7 @@ use crate::app::App;
 use crate::caller::Caller;
 use crate::error::{Error, Failure};
 use crate::pool::Job;
+use crate::shared;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -46,6 +47,7 @@ pub async fn retrieve(
     let wanted =
         wanted.map_err(|rejection| Error::invalid("query string", rejection.body_text()))?;
     let part = Part::from_arguments(wanted.query.as_deref(), wanted.start_line, wanted.end_line)?;
+    shared::recall(&app, caller.key, &[hash]).await?;
     let original = app.store.get(caller.key, hash).ok_or(Error::NoOriginal)?;
     let bytes = original.len() + wanted.query.as_ref().map_or(0, String::len);
     let respond =

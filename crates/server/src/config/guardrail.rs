@@ -8,7 +8,7 @@ use url::Url;
 
 use super::section::{Section, Setting};
 use super::service::{DEFAULT_BYTES_PER_CALL, cap};
-use super::{Finding, Secret, address};
+use super::{Finding, Secret, address, masked};
 use crate::compress::{MODEL_NAMES, is_known_model};
 use crate::tuning::{Recipe, Tuning};
 
@@ -45,6 +45,10 @@ pub struct Guardrail {
     pub allow_bypass_header: bool,
     /// Measure what would be saved, and forward the request unchanged.
     pub shadow: bool,
+    /// `litellm_params` as written, with its secrets masked.
+    pub masked_params: Value,
+    /// `guardrail_info`: notes for people.
+    pub info: Value,
 }
 
 /// A Compresr-compatible service.
@@ -108,9 +112,9 @@ impl Guardrail {
             let why = "expected no comma or control character, as names are listed in a header";
             return Err(entry.finding("guardrail_name", why));
         }
+        let masked_params = entry.peek("litellm_params").map(masked).unwrap_or_default();
         let mut params = entry.require_section("litellm_params")?;
-        // Notes for people.
-        entry.remove("guardrail_info");
+        let info = entry.remove("guardrail_info");
         entry.remove("guardrail_id");
         entry.finish()?;
         check_kind(&mut params)?;
@@ -143,6 +147,8 @@ impl Guardrail {
             max_bytes_per_call: cap(options.take("max_bytes_per_call", DEFAULT_BYTES_PER_CALL)?),
             allow_bypass_header: options.take("allow_bypass_header", false)?,
             shadow: options.take("shadow", false)?,
+            masked_params,
+            info,
         };
         options.nested.finish()?;
         options.direct.finish().map(|()| guardrail)

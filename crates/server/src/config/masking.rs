@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-const SECRET_WORDS: [&str; 6] = ["key", "secret", "password", "token", "authorization", "credential"];
+const SECRET_WORDS: [&str; 6] =
+    ["key", "secret", "password", "token", "authorization", "credential"];
 /// A shorter secret shows none of its characters.
 const SHORTEST_HINTED: usize = 12;
 

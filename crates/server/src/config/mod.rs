@@ -4,10 +4,13 @@ mod address;
 mod foreign;
 mod guardrail;
 mod interception;
+mod masking;
 mod models;
+mod price;
 mod routers;
 mod section;
 mod service;
+mod team;
 #[cfg(test)]
 mod tests;
 mod yaml;
@@ -20,10 +23,13 @@ pub use address::check as check_address;
 pub use germane_wire::request::Roles;
 pub use guardrail::{Fallback, Guardrail, Remote};
 pub use interception::Interception;
+pub(crate) use masking::{masked, unmask};
 pub use models::{Deployment, Provider, Upstreams};
+pub use price::Price;
 pub use routers::{Classifier, Hop, Router, TIERS};
 use section::{Reader, Section};
 pub use service::{ApiDefaults, Limits};
+pub use team::TeamSettings;
 pub use url::Url;
 
 const SHORTEST_MASTER_KEY: usize = 16;
@@ -50,6 +56,8 @@ pub struct Config {
     pub master_key: Option<Secret>,
     /// A PostgreSQL URL.
     pub database_url: Option<Secret>,
+    /// Keys, spend logs and their storage.
+    pub team: TeamSettings,
     /// What the compression API does where a request does not say.
     pub api: ApiDefaults,
     /// Bounds on time and memory.
@@ -145,6 +153,7 @@ impl Config {
         let mut ours = root.section("germane_settings")?;
         config.api = ApiDefaults::read(ours.section("compression_api")?)?;
         config.limits = Limits::read(&mut general, &mut ours)?;
+        config.team = TeamSettings::read(&mut general, &mut ours)?;
         ours.finish()?;
         general.finish_foreign()?;
         root.section("router_settings")?.finish_foreign()?;

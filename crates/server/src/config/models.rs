@@ -5,7 +5,7 @@ use std::time::Duration;
 use url::Url;
 
 use super::section::Section;
-use super::{Finding, Router, Secret, address};
+use super::{Finding, Price, Router, Secret, address};
 
 const DEFAULT_FOLLOW_UPS: usize = 3;
 
@@ -56,6 +56,8 @@ pub struct Deployment {
     pub takes_tools: bool,
     /// The model's output limit, if it is known.
     pub max_output_tokens: Option<u64>,
+    /// Takes the place of the built-in price.
+    pub price: Option<Price>,
 }
 
 impl Deployment {
@@ -72,6 +74,7 @@ impl Deployment {
             drop_params: false,
             takes_tools: true,
             max_output_tokens: None,
+            price: None,
         }
     }
 
@@ -167,6 +170,7 @@ fn deployment(
         drop_params: params.take("drop_params")?.unwrap_or(drop_params),
         takes_tools: info.take("supports_function_calling")?.unwrap_or(true),
         max_output_tokens: info.take::<usize>("max_output_tokens")?.map(|tokens| tokens as u64),
+        price: Price::read(&mut params)?.or(Price::read(&mut info)?),
     };
     info.finish_foreign()?;
     params.finish_foreign().map(|()| Some(deployment))

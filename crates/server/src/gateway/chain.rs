@@ -8,6 +8,7 @@ use germane_wire::json::Node;
 use germane_wire::request::{Chained, Request};
 use serde::{Deserialize, Serialize};
 
+use super::durable;
 use super::memo::Key;
 use crate::app::App;
 use crate::caller::Caller;
@@ -37,14 +38,16 @@ impl Chain {
     }
 
     pub async fn find(app: &App, caller: &Caller, id: &str) -> Option<Arc<Self>> {
-        app.gateway.chains.get(Key::new(caller, id))
+        let known = app.gateway.chains.get(Key::new(caller, id));
+        Box::pin(durable::find(app, caller.key, id, known)).await
     }
 
-    pub async fn save(self, app: &App, caller: &Caller, ids: &[&str]) {
+    pub async fn save(self, app: &Arc<App>, caller: &Caller, ids: &[&str]) {
         let bytes = serde_json::to_vec(&self).map_or(0, |json| json.len());
         let chain = Arc::new(self);
         ids.iter()
             .for_each(|id| app.gateway.chains.put(Key::new(caller, id), chain.clone(), bytes));
+        durable::keep(app, caller.key, ids, chain).await;
     }
 }
 

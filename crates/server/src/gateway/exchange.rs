@@ -292,6 +292,7 @@ impl Drop for Exchange {
     fn drop(&mut self) {
         let rounds = &self.relay.usage()[..self.record.sent.len().min(self.relay.usage().len())];
         self.record.rounds = rounds.to_vec();
+        self.record.output = self.relay.take_output();
         self.record.retrievals = self.fetched.served;
         self.record.response_id = self.relay.ids().map(|(first, _)| first.to_owned());
     }

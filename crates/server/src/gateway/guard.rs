@@ -14,6 +14,7 @@ use germane_wire::retrieval;
 use super::handle::Context;
 use super::memo::Key;
 use super::{remote, sized};
+use crate::app::App;
 use crate::compress::{self, Outcome};
 use crate::config::{Config, Fallback, Guardrail};
 use crate::error::Error;
@@ -34,6 +35,17 @@ impl Guard {
 
     pub fn all(config: &Config) -> Vec<Arc<Self>> {
         config.guardrails.iter().cloned().chain(config.implied_guardrail()).map(Self::new).collect()
+    }
+
+    /// The config file's guardrails, then the stored ones whose names it has not taken.
+    pub fn in_force(app: &App) -> Vec<Arc<Self>> {
+        let (configured, directory) =
+            (&app.gateway.guards, app.team.as_ref().map(|it| it.directory()));
+        let stored = directory.iter().flat_map(|it| &it.guardrails).flat_map(|it| &it.guard);
+        let is_new = |guard: &&Arc<Self>| {
+            configured.iter().all(|it| it.settings.name != guard.settings.name)
+        };
+        configured.iter().chain(stored.filter(is_new)).cloned().collect()
     }
 }
 
@@ -137,7 +149,7 @@ pub struct Report {
     pub texts: Vec<TextReport>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize)]
 pub struct TextReport {
     /// The tool that gave it, if any.
     pub tool: Option<String>,
@@ -146,6 +158,12 @@ pub struct TextReport {
     pub original_tokens: usize,
     /// Without the marker.
     pub compressed_tokens: usize,
+}
+
+impl TextReport {
+    pub fn is_compressed(&self) -> bool {
+        self.outcome == "compressed"
+    }
 }
 
 /// How many texts had each outcome, as in `compressed=2,file_read=1`.

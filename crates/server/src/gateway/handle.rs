@@ -12,6 +12,7 @@ use germane_wire::Surface;
 use germane_wire::request::Request;
 use serde_json::json;
 
+use super::billing::SideCall;
 use super::chain::Chain;
 use super::guard::{self, Guard, Reader};
 use super::outgoing::Draft;
@@ -24,6 +25,7 @@ use crate::app::App;
 use crate::body::Payload;
 use crate::caller::Caller;
 use crate::error::Error;
+use crate::team::Access;
 
 /// What a route does with a conversation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -86,7 +88,16 @@ pub async fn handle(
                     "this model's upstream cannot compact a conversation",
                 ));
             }
-            upstream.post("/responses/compact", body.into_bytes()).await?.relayed().await?
+            let (Context { app, caller, .. }, body) = (&context, body.into_bytes());
+            let call = SideCall::begin(
+                app,
+                caller,
+                "acompact_responses",
+                &record.alias,
+                &upstream,
+                &body,
+            )?;
+            call.relay(upstream.post("/responses/compact", body).await).await?
         }
     };
     for (name, value) in ours.into_iter().filter(|(_, value)| !value.is_empty()) {
@@ -107,13 +118,18 @@ async fn prepare(
     record: &mut Record,
 ) -> Result<(Draft, Upstream), Error> {
     let Context { app, caller, surface, .. } = context;
+    let access = Access::of(app, caller);
+    access.permit(&record.alias)?;
+    if purpose != Purpose::Count {
+        access.afford(app)?;
+    }
     let router = app.config.routers.iter().find(|router| router.alias == record.alias);
     let find = |alias: &str| route::candidates(&app.gateway.routes, alias, *surface);
     let mut candidates = match router {
         Some(router) => router.targets().map(find).collect::<Result<Vec<_>, _>>()?.concat(),
         None => find(&record.alias)?,
     };
-    let attached = attached(app, request)?;
+    let attached = attached(app, &access, request)?;
     let mut hops = Hops::new(app, router, attached);
     record.guarded = !hops.model.is_empty();
     if head
@@ -154,20 +170,40 @@ async fn prepare(
     let choice = route::pick(candidates, context.chain.route, || request.opening());
     let upstream = Upstream::new(app, choice, *surface, caller, head).await?;
     record.routed(&upstream, &draft);
+    if purpose != Purpose::Count {
+        access.require_price(&upstream.model, record.price)?;
+    }
+    if access.key.is_some() && is_anothers_response(context, request, &upstream) {
+        app.team.as_ref().map_or(Ok(()), |team| team.database.check())?;
+        return Err(Error::NoResponse);
+    }
     Ok((draft, upstream))
 }
 
-/// The guardrails that are on by default or that the request names, in the config's order.
-fn attached(app: &App, request: &Request) -> Result<Vec<Arc<Guard>>, Error> {
-    let (guards, names) = (&app.gateway.guards, request.guardrails()?);
+/// All keys share a deployment's account, where the provider would let one continue another's.
+fn is_anothers_response(context: &Context, request: &Request, upstream: &Upstream) -> bool {
+    context.surface == Surface::Responses
+        && request.root.get("previous_response_id").is_some()
+        && context.chain.response_id.is_none()
+        && upstream.speaks() == Surface::Responses
+        && !upstream.route.passes_through
+}
+
+/// The guardrails that are on by default or that the key, its team or the request names.
+fn attached(app: &App, access: &Access, request: &Request) -> Result<Vec<Arc<Guard>>, Error> {
+    let (guards, names) = (Guard::in_force(app), request.guardrails()?);
     if let Some(unknown) =
         names.iter().find(|name| !guards.iter().any(|it| it.settings.name == **name))
     {
         return Err(Error::UnknownGuardrail(unknown.clone()));
     }
-    let runs =
-        |guard: &&Arc<Guard>| guard.settings.default_on || names.contains(&guard.settings.name);
-    Ok(guards.iter().filter(runs).cloned().collect())
+    let runs = |guard: &Arc<Guard>| {
+        let (name, default_on) = (&guard.settings.name, guard.settings.default_on);
+        default_on && !access.disables_global_guardrails()
+            || names.contains(name)
+            || access.attaches(name)
+    };
+    Ok(guards.into_iter().filter(runs).collect())
 }
 
 /// An upstream that cannot count gets our estimate.

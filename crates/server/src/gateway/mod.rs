@@ -2,7 +2,9 @@
 //!
 //! `handle` is the one path of a request on any surface, and `exchange` the one retrieval loop.
 
+mod billing;
 mod chain;
+mod durable;
 mod exchange;
 mod guard;
 mod handle;
@@ -28,13 +30,16 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio_util::task::TaskTracker;
 
+pub use guard::{Guard, Report, TextReport};
 pub use record::Totals;
+pub use router::Decision;
+pub use size::TOKENIZER;
 
 use crate::app::App;
 use crate::config::Config;
 use crate::error::Error;
 use chain::Chain;
-use guard::{Cut, Guard};
+use guard::Cut;
 use handle::Purpose;
 use intercept::Compaction;
 use memo::Memo;
@@ -47,7 +52,8 @@ const LIGHT_BYTES: usize = MIB;
 /// What the gateway's requests share. Only `chains` is state: the memos just save time.
 pub struct Gateway {
     routes: Vec<Arc<Route>>,
-    guards: Vec<Arc<Guard>>,
+    /// The config file's guardrails.
+    pub guards: Vec<Arc<Guard>>,
     client: OnceCell<reqwest::Client>,
     cuts: Memo<Arc<Cut>>,
     compactions: Memo<Arc<Compaction>>,

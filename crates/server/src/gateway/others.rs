@@ -13,6 +13,7 @@ use germane_wire::request::{Changes, Request};
 use germane_wire::{Surface, history, retrieval};
 use serde_json::{Value, json};
 
+use super::billing::SideCall;
 use super::chain::Chain;
 use super::route::{self, Choice};
 use super::upstream::Upstream;
@@ -21,9 +22,15 @@ use crate::body::Payload;
 use crate::caller::Caller;
 use crate::config::Provider;
 use crate::error::Error;
+use crate::team::Access;
 
 /// With a key of ours, only routes that hold no other caller's data are open.
-const STATELESS: [&str; 3] = ["/embeddings", "/completions", "/moderations"];
+/// Each stands with its `call_type` in the spend logs.
+const STATELESS: [(&str, &str); 3] = [
+    ("/embeddings", "aembedding"),
+    ("/completions", "atext_completion"),
+    ("/moderations", "amoderation"),
+];
 
 /// Codex tries a WebSocket first, and this status makes it use HTTP.
 pub async fn no_websocket() -> StatusCode {
@@ -43,7 +50,8 @@ pub async fn models(
     let mut aliases: Vec<_> =
         aliases.chain(app.config.routers.iter().map(|router| &router.alias)).collect();
     let mut seen = std::collections::HashSet::new();
-    aliases.retain(|alias| seen.insert(*alias));
+    let access = Access::of(&app, &caller);
+    aliases.retain(|alias| access.allows(alias) && seen.insert(*alias));
     let model = |alias: &&String| {
         json!({
             "id": alias, "object": "model", "created": 0, "owned_by": "germane",
@@ -99,13 +107,18 @@ pub async fn forward(
     Payload(body): Payload,
 ) -> Result<Response, Error> {
     let path = uri.path().strip_prefix("/v1").unwrap_or_default();
-    if !(app.config.lists_models && STATELESS.contains(&path)) {
+    let access = Access::of(&app, &caller);
+    let is_routed = app.config.lists_models || access.key.is_some();
+    let Some((_, kind)) = STATELESS.iter().find(|(known, _)| is_routed && *known == path) else {
+        if head.method != Method::GET {
+            access.permit_unmetered()?;
+        }
         return pass_through(&app, &caller, &head, path, body).await;
-    }
+    };
     let text = Payload(body).text()?;
     let request = super::sized(text.len(), || Request::parse(Surface::Chat, &text))?;
-    let candidates =
-        route::candidates(&app.gateway.routes, &request.root.string("model"), Surface::Chat)?;
+    let alias = request.root.string("model");
+    let candidates = route::candidates(&app.gateway.routes, &alias, Surface::Chat)?;
     let choice =
         route::pick(candidates, None, || text[..text.floor_char_boundary(4096)].to_owned());
     if choice.route.deployment.provider == Provider::Anthropic {
@@ -113,7 +126,9 @@ pub async fn forward(
     }
     let upstream = Upstream::new(&app, choice, Surface::Chat, &caller, &head).await?;
     let body = request.changed(Changes { model: Some(&upstream.model), ..Changes::default() });
-    Ok(upstream.post(path, body.map_or(text.as_bytes().clone(), Into::into)).await?.streamed())
+    let body = body.map_or(text.as_bytes().clone(), Into::into);
+    let call = SideCall::begin(&app, &caller, kind, &alias, &upstream, &body)?;
+    call.relay(upstream.post(path, body).await).await
 }
 
 /// Sends a request on with the client's own credentials. Only Anthropic's clients state a version.

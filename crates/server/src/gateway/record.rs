@@ -12,8 +12,9 @@ use super::guard::{self, Guard, Reader, Report};
 use super::handle::{Context, Purpose};
 use super::outgoing::Draft;
 use super::router::Decision;
-use super::size;
 use super::upstream::Upstream;
+use super::{billing, size};
+use crate::config::Price;
 use crate::error::Error;
 use crate::front::CALLER_LEFT;
 
@@ -54,6 +55,7 @@ pub struct Facts {
     pub alias: String,
     /// The model's name upstream, and that upstream's address.
     pub upstream: Option<(String, String)>,
+    pub price: Option<Price>,
     pub routing: Option<Arc<Decision>>,
     /// Whether any guardrail applied, bypassed or not.
     pub guarded: bool,
@@ -67,6 +69,8 @@ pub struct Facts {
     /// The body of each round that the provider accepted, and its usage.
     pub sent: Vec<ByteString>,
     pub rounds: Vec<Usage>,
+    /// The model's words, for when it reports no usage.
+    pub output: String,
     pub retrievals: usize,
     pub response_id: Option<String>,
     /// The outcome, also of a stream that began with a 200.
@@ -85,6 +89,7 @@ impl Record {
             added: None,
             alias,
             upstream: None,
+            price: None,
             routing: None,
             guarded: false,
             guardrails: Vec::new(),
@@ -93,6 +98,7 @@ impl Record {
             forgot_reasoning: false,
             sent: Vec::new(),
             rounds: Vec::new(),
+            output: String::new(),
             retrievals: 0,
             response_id: None,
             status: CALLER_LEFT,
@@ -129,6 +135,7 @@ impl Drop for Record {
 impl Facts {
     pub fn routed(&mut self, upstream: &Upstream, draft: &Draft) {
         self.upstream = Some((upstream.model.clone(), upstream.route.base().to_owned()));
+        self.price = upstream.price();
         self.compaction =
             draft.originals.compaction.as_ref().map(|it| (it.tokens_before, it.tokens_after));
     }
@@ -164,6 +171,7 @@ impl Facts {
         // Counting can wait for the reply to leave.
         tokio::task::yield_now().await;
         let (figures, shadowed) = self.measure().await.unwrap_or_default();
+        billing::turn(&self, figures, &shadowed, duration);
         let app = &self.context.app;
         for text in self.guardrails.iter().flat_map(|report| &report.texts) {
             app.metrics.text(text.outcome, text.original_tokens, text.compressed_tokens);

@@ -19,7 +19,7 @@ use super::route::{Choice, Route};
 use super::{headers, sized};
 use crate::app::App;
 use crate::caller::Caller;
-use crate::config::Provider;
+use crate::config::{Price, Provider};
 use crate::error::Error;
 
 const LARGEST_REPLY: usize = 256 << 20;
@@ -74,6 +74,10 @@ impl Upstream {
             }
             Provider::OpenAi => Surface::Responses,
         }
+    }
+
+    pub fn price(&self) -> Option<Price> {
+        self.route.deployment.price.or_else(|| Price::listed(&self.model))
     }
 
     /// Asks the model.

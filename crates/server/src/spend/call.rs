@@ -56,7 +56,8 @@ impl Call<'_> {
     /// Charges the key and its team, and queues the log row.
     pub fn record(mut self, team: &Team) {
         for round in &mut self.rounds {
-            let Usage { input_tokens, cache_read_tokens, cache_write_tokens, output_tokens } = round;
+            let Usage { input_tokens, cache_read_tokens, cache_write_tokens, output_tokens } =
+                round;
             for tokens in [input_tokens, cache_read_tokens, cache_write_tokens, output_tokens] {
                 *tokens = MOST_TOKENS.min(*tokens);
             }

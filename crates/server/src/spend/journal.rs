@@ -161,8 +161,9 @@ impl Batch {
         logs::insert(&mut transaction, &self.rows).await?;
         sums::add(&mut transaction, &self.sums).await?;
         for run in runs(&self.charges) {
-            let mut upsert =
-                Statement::new("INSERT INTO germane_spend (account, resets, revision, spend) VALUES ");
+            let mut upsert = Statement::new(
+                "INSERT INTO germane_spend (account, resets, revision, spend) VALUES ",
+            );
             for ((account, resets), nanos) in run {
                 upsert.row([account.into(), resets.0.into(), revision.into(), (*nanos).into()]);
             }

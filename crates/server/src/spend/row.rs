@@ -106,7 +106,8 @@ enum Verdict<'a> {
 
 pub fn of(call: &Call, access: &Access, team: &Team) -> Row {
     let key = access.key.as_deref();
-    let (user_id, team_id) = key.map(|it| (it.user_id.clone(), it.team_id.clone())).unwrap_or_default();
+    let (user_id, team_id) =
+        key.map(|it| (it.user_id.clone(), it.team_id.clone())).unwrap_or_default();
     let (alias, response_id) = (storable(call.alias), call.response_id.map(storable));
     let (model, api_base) = call.upstream.map_or((call.alias, ""), |(model, base)| (model, base));
     let (input, output) = (call.sum(|it| it.input_tokens), call.sum(|it| it.output_tokens));

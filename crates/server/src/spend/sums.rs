@@ -176,7 +176,11 @@ impl Range {
     }
 
     /// The figures over the whole range, for the names with the most requests.
-    pub async fn totals(self, database: &Database, dimension: Dimension) -> Result<Vec<Sum>, Error> {
+    pub async fn totals(
+        self,
+        database: &Database,
+        dimension: Dimension,
+    ) -> Result<Vec<Sum>, Error> {
         let mut select = Statement::new("SELECT MIN(start), name");
         for column in COLUMNS {
             select.sql(", CAST(SUM(").sql(column).sql(") AS BIGINT)");

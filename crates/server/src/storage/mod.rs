@@ -97,7 +97,8 @@ impl Database {
         operation: impl Future<Output = sqlx::Result<T>>,
     ) -> Result<T, Error> {
         let result = tokio::time::timeout(LONGEST_OPERATION, operation).await;
-        let result = result.unwrap_or_else(|_| Err(io::Error::from(io::ErrorKind::TimedOut).into()));
+        let result =
+            result.unwrap_or_else(|_| Err(io::Error::from(io::ErrorKind::TimedOut).into()));
         match (&result, self.is_down.swap(result.is_err(), Ordering::Relaxed)) {
             (Err(error), false) => tracing::error!(cause = %error, "the database failed"),
             (Ok(_), true) => tracing::info!("the database is back"),

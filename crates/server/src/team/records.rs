@@ -81,8 +81,12 @@ impl Rules {
 
     pub fn allows(&self, model: &str) -> bool {
         let matches = |pattern: &String| match pattern.split_once('*') {
-            Some((before, after)) => model.strip_prefix(before).is_some_and(|it| it.ends_with(after)),
-            None => pattern == model || matches!(&**pattern, "all-proxy-models" | "all-team-models"),
+            Some((before, after)) => {
+                model.strip_prefix(before).is_some_and(|it| it.ends_with(after))
+            }
+            None => {
+                pattern == model || matches!(&**pattern, "all-proxy-models" | "all-team-models")
+            }
         };
         self.models.is_empty() || self.models.iter().any(matches)
     }

@@ -107,6 +107,7 @@ pub struct Relay {
     splice: Box<dyn Splice>,
     out: Out,
     progress: Progress,
+    output: String,
 }
 
 impl Relay {
@@ -117,12 +118,14 @@ impl Relay {
             Surface::Responses => Box::<responses::Responses>::default(),
             Surface::Messages => Box::<messages::Messages>::default(),
         };
-        Self { turn: Turn::new(setup), splice, out: Out::default(), progress: Progress::Open }
+        let (turn, out, output) = (Turn::new(setup), Out::default(), String::new());
+        Self { turn, splice, out, progress: Progress::Open, output }
     }
 
     /// Takes in a round that was not streamed.
     pub fn read_whole(&mut self, reply: &str) -> Result<(), Malformed> {
         let reply = json::parse(reply).ok().filter(Node::is_object).ok_or(Malformed)?;
+        crate::append_output(&reply, &mut self.output);
         whole::read(&mut self.turn, &reply);
         Ok(())
     }
@@ -137,6 +140,7 @@ impl Relay {
     pub fn read_frame(&mut self, frame: &Frame) {
         match json::parse(&frame.data()) {
             Ok(data) if data.is_object() => {
+                crate::append_output(&data, &mut self.output);
                 let progress =
                     self.splice.event(&mut self.turn, Event { frame, data: &data }, &mut self.out);
                 self.progress =
@@ -223,6 +227,11 @@ impl Relay {
     /// The usage of each round so far.
     pub fn usage(&self) -> &[Usage] {
         &self.turn.usage
+    }
+
+    /// The model's words in all rounds, from which usage is estimated if none is reported.
+    pub fn take_output(&mut self) -> String {
+        std::mem::take(&mut self.output)
     }
 
     /// The provider's ids for the first round and for the latest.

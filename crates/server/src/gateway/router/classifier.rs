@@ -7,6 +7,7 @@ use germane_wire::{Surface, json, turn};
 use serde_json::json;
 
 use crate::config::TIERS;
+use crate::gateway::billing::SideCall;
 use crate::gateway::handle::Context;
 use crate::gateway::route;
 use crate::gateway::upstream::Upstream;
@@ -40,8 +41,13 @@ pub async fn tier(
         {"role": "system", "content": INSTRUCTIONS},
         {"role": "user", "content": transcript(request)},
     ]);
-    let body = json!({"model": upstream.model, "messages": messages}).to_string();
-    let (status, _, reply) = upstream.generate(&body.into()).await.ok()?.whole().await.ok()?;
+    let body = json!({"model": upstream.model, "messages": messages}).to_string().into();
+    let (app, caller) = (&context.app, &context.caller);
+    let mut call =
+        SideCall::begin(app, caller, "router_classifier", alias, &upstream, &body).ok()?;
+    let answer = upstream.generate(&body).await.inspect_err(|error| call.failed(error));
+    let (status, _, reply) = answer.ok()?.whole().await.ok()?;
+    call.read(status, &reply);
     let reply = json::parse(str::from_utf8(&reply).ok().filter(|_| status.is_success())?).ok()?;
     let text = turn::blocks(Surface::Chat, &reply)
         .into_iter()

@@ -17,6 +17,7 @@ use super::outgoing::{self, Draft};
 use crate::app::App;
 use crate::config::{Classifier, Hop, Router, TIERS};
 use crate::error::Error;
+use crate::team::Access;
 
 /// Where a request was sent, and why.
 #[derive(Debug, Clone, Serialize)]
@@ -51,7 +52,7 @@ impl Hops {
         };
         let find = |hop: &Option<Hop>| {
             let Some(Hop::Guardrail(name)) = hop else { return Vec::new() };
-            let found = app.gateway.guards.iter().find(|guard| guard.settings.name == *name);
+            let found = Guard::in_force(app).into_iter().find(|guard| guard.settings.name == *name);
             if found.is_none() {
                 tracing::warn!(
                     router = router.alias,
@@ -59,7 +60,7 @@ impl Hops {
                     "no such guardrail: the hop is not compressed"
                 );
             }
-            Vec::from_iter(found.cloned())
+            Vec::from_iter(found)
         };
         let shared = router.routing_compression == router.model_compression;
         Self {
@@ -104,7 +105,10 @@ pub async fn decide(
     let question = view.question().or(context.chain.chained.question.clone());
     let (tier, score, cause) = match (&router.classifier, question) {
         (_, None) => (None, None, "no_question"),
-        (Classifier::Llm { model, timeout }, _) if purpose == Purpose::Generate => {
+        (Classifier::Llm { model, timeout }, _)
+            if purpose == Purpose::Generate
+                && Access::of(&context.app, &context.caller).allows(model) =>
+        {
             match tokio::time::timeout(*timeout, classifier::tier(context, model, head, view)).await
             {
                 Ok(Some(tier)) => (Some(tier), None, "llm"),
