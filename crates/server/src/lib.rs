@@ -32,6 +32,7 @@ mod linger;
 mod local;
 mod metrics;
 mod pool;
+mod scorers;
 mod server;
 mod shared;
 mod spelling;

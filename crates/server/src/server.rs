@@ -17,6 +17,7 @@ use crate::allocator;
 use crate::app::App;
 use crate::config::Config;
 use crate::gateway::Totals;
+use crate::scorers::Scorers;
 use crate::storage::OpenError;
 use crate::team::Team;
 
@@ -69,6 +70,9 @@ pub enum StartError {
     /// The database is unusable.
     #[error(transparent)]
     Database(#[from] OpenError),
+    /// An embedding model is misnamed or cannot be loaded.
+    #[error(transparent)]
+    Embedding(#[from] germane_semantic::Error),
     /// The system refused more threads.
     #[error("cannot start the worker threads")]
     Threads(#[from] rayon::ThreadPoolBuildError),
@@ -78,6 +82,7 @@ impl Listen {
     /// Makes every check of [`Server::start`] that needs no socket.
     pub async fn check(&self, config: &Config) -> Result<(), StartError> {
         self.address(config)?;
+        Scorers::check(config)?;
         self.certificate().await.map(drop)
     }
 

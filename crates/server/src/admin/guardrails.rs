@@ -11,8 +11,9 @@ use super::fields::Fields;
 use super::rights::{Admin, Operator};
 use crate::app::App;
 use crate::clock::Moment;
-use crate::config::{Finding, masked, unmask};
+use crate::config::{Config, Finding, masked, unmask};
 use crate::error::Error;
+use crate::scorers::Scorers;
 use crate::team::{Directory, LiveGuardrail, Record, Refusal, StoredGuardrail, Team};
 
 type Id = Result<Path<String>, PathRejection>;
@@ -137,6 +138,10 @@ fn edit(
     if settings.name != stored.guardrail_name {
         return Err(Error::invalid("guardrail_name", "expected the name itself, not a variable"));
     }
+
+    let (models, guardrails) = (app.config.models.clone(), vec![settings]);
+    Scorers::check(&Config { models, guardrails, ..Config::default() })
+        .map_err(|error| Error::invalid("litellm_params.embedding_model", error.to_string()))?;
 
     stored.litellm_params = masked(&params);
     let has_secrets = stored.litellm_params != params;

@@ -50,6 +50,14 @@ const SECTIONS = [
     ],
   },
   {
+    title: "Embeddings",
+    folded: true,
+    fields: [
+      field("embedding_model", "text", "", "A model that helps to rank; slower"),
+      field("embedding_model_params", "json", "", "As JSON"),
+    ],
+  },
+  {
     title: "An outside compression service",
     folded: true,
     fields: [
