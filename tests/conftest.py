@@ -4,10 +4,11 @@ import subprocess
 from pathlib import Path
 
 import clients
+import databases
 import pytest
 from embedding_cases import Embeddings
 from fake_provider import FakeProvider
-from served import serve
+from served import MASTER_KEY, serve
 
 # LiteLLM would otherwise fetch its price list when imported.
 os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
@@ -57,3 +58,28 @@ def stream(request):
 def embeddings(provider, monkeypatch):
     """The fake provider's embedding model."""
     return Embeddings(provider, monkeypatch)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with databases.postgres_server() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path):
+    """An empty database of each kind. A server uses it when started with `database.env`."""
+    if request.param == "sqlite":
+        return databases.Sqlite(tmp_path)
+    return request.getfixturevalue("postgres").create_database()
+
+
+@pytest.fixture
+def start_team(start, provider):
+    """Starts gateways with a master key and a guardrail that is off unless attached."""
+
+    def started(database=None, **sections):
+        config = clients.config(provider, default_on=False) | sections
+        return start(config, key=MASTER_KEY, env=database and database.env)
+
+    return started
