@@ -55,6 +55,7 @@ def stream(request):
     return request.param
 
 
+@pytest.fixture
 def embeddings(provider, monkeypatch):
     """The fake provider's embedding model."""
     return Embeddings(provider, monkeypatch)

@@ -30,6 +30,7 @@ mod front;
 mod gateway;
 mod linger;
 mod local;
+pub mod mcp;
 mod metrics;
 mod pool;
 mod scorers;

@@ -23,7 +23,7 @@ use serde_json::{Value, json};
 pub use address::check as check_address;
 pub use embedding::Embedding;
 pub use germane_wire::request::Roles;
-pub use guardrail::{Fallback, Guardrail, Remote};
+pub use guardrail::{DEFAULT_MIN_CHARS, Fallback, Guardrail, Remote};
 pub use interception::Interception;
 pub(crate) use masking::{masked, unmask};
 pub use models::{Deployment, Provider, Upstreams};
