@@ -250,4 +250,6 @@ def test_a_limited_key_cannot_use_a_route_that_is_not_metered(start, provider):
     config = {"model_list": [deployment("gpt", "openai/gpt-5.2", provider)]}
     server = start(config, key=MASTER_KEY, arguments=["--openai-url", provider.openai_url])
     answer = server.post("/v1/batches", {}, key=new_key(server, models=["gpt"]))
-    assert answer.status == 403 and provider.requests == []
+    background = {"model": "gpt", "input": "Hi", "background": True}
+    later = server.post(Responses.path, background, key=new_key(server, max_budget=5))
+    assert answer.status == later.status == 403 and provider.requests == []

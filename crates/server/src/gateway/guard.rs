@@ -18,6 +18,7 @@ use crate::app::App;
 use crate::compress::{self, Outcome};
 use crate::config::{Config, Fallback, Guardrail};
 use crate::error::Error;
+use crate::storage::storable;
 use crate::tuning::Recipe;
 
 /// A guardrail in force.
@@ -227,7 +228,7 @@ pub async fn apply<'r>(
     let offered = pairs().filter_map(|(target, cut)| Some((cut.hash?, strings(target)))).collect();
     let texts = pairs().map(|(target, cut)| TextReport {
         tool: if let Source::Call { name, .. } = &target.source {
-            Some(name.clone())
+            Some(storable(name))
         } else {
             None
         },

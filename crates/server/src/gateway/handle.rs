@@ -9,6 +9,7 @@ use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use bytestring::ByteString;
 use germane_wire::Surface;
+use germane_wire::json::Node;
 use germane_wire::request::Request;
 use serde_json::json;
 
@@ -122,6 +123,10 @@ async fn prepare(
     access.permit(&record.alias)?;
     if purpose != Purpose::Count {
         access.afford(app)?;
+    }
+    // Its usage comes long after its reply.
+    if request.root.get("background").is_some_and(Node::is_true) {
+        access.permit_uncounted()?;
     }
     let router = app.config.routers.iter().find(|router| router.alias == record.alias);
     let find = |alias: &str| route::candidates(&app.gateway.routes, alias, *surface);

@@ -111,7 +111,7 @@ pub async fn forward(
     let is_routed = app.config.lists_models || access.key.is_some();
     let Some((_, kind)) = STATELESS.iter().find(|(known, _)| is_routed && *known == path) else {
         if head.method != Method::GET {
-            access.permit_unmetered()?;
+            access.permit_unread()?;
         }
         return pass_through(&app, &caller, &head, path, body).await;
     };

@@ -17,6 +17,8 @@ use crate::team::Access;
 const MOST_WAITING_BYTES: usize = 128 << 20;
 /// Keeps a transaction short, as other writers wait for it.
 const BATCH_BYTES: usize = 4 << 20;
+/// Bounds the rows of sums that one request can make.
+const MOST_TOOLS: usize = 128;
 
 #[derive(Default)]
 pub struct Journal {
@@ -116,8 +118,8 @@ fn buckets(call: &Call, access: &Access, figures: Figures) -> Vec<(Bucket, Figur
     add(both, Dimension::Key, &key, figures);
     team.into_iter().flatten().for_each(|team| add(both, Dimension::Team, team, figures));
     model.iter().for_each(|model| add(both, Dimension::Model, model, figures));
-    for (tool, share) in tools {
-        add(both, Dimension::Tool, &storable(tool), figures.for_tool(share));
+    for (tool, share) in tools.take(MOST_TOOLS) {
+        add(both, Dimension::Tool, tool, figures.for_tool(share));
     }
     buckets
 }

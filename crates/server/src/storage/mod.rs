@@ -74,7 +74,7 @@ impl Database {
         let first = tokio::time::timeout(LONGEST_OPERATION, options.connect()).await;
         let mut first = first.map_err(|_| failed(&"no answer"))?.map_err(|it| failed(&it))?;
         sqlx::raw_sql(setup).execute(&mut first).await.map_err(|error| failed(&error))?;
-        migrator().run_direct(None, &mut first, false).await.map_err(|error| match error {
+        migrator().run(&mut first).await.map_err(|error| match error {
             MigrateError::VersionMissing(version) => OpenError::TooNew(version),
             _ => failed(&error),
         })?;

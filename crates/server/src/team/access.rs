@@ -58,12 +58,16 @@ impl Access {
         if has_budget && price.is_none() { Err(Refusal::Unpriced(model.into())) } else { Ok(()) }
     }
 
-    /// Checks that a call whose model and usage we cannot read would escape no rule.
-    pub fn permit_unmetered(&self) -> Result<(), Refusal> {
-        let is_free = |Account { rules, .. }: Account| {
-            rules.models.is_empty() && rules.max_budget.is_none() && rules.tpm_limit.is_none()
-        };
-        if self.accounts().all(is_free) { Ok(()) } else { Err(Refusal::Unmetered) }
+    /// Checks that a call whose usage we never learn would escape no limit.
+    pub fn permit_uncounted(&self) -> Result<(), Refusal> {
+        let counts = |it: Account| it.rules.max_budget.is_some() || it.rules.tpm_limit.is_some();
+        if self.accounts().any(counts) { Err(Refusal::Uncounted) } else { Ok(()) }
+    }
+
+    /// The same for a call whose model we do not read either.
+    pub fn permit_unread(&self) -> Result<(), Refusal> {
+        let lists_models = self.accounts().any(|account| !account.rules.models.is_empty());
+        if lists_models { Err(Refusal::Unread) } else { self.permit_uncounted() }
     }
 
     pub fn attaches(&self, guardrail: &str) -> bool {

@@ -18,8 +18,10 @@ pub enum Refusal {
          input_cost_per_token and output_cost_per_token for it in model_list"
     )]
     Unpriced(String),
-    #[error("a key with a budget, a token limit or a list of models may not use this route")]
-    Unmetered,
+    #[error("a budget or a token limit applies, but the usage of this call could not be counted")]
+    Uncounted,
+    #[error("a list of models applies, but this route could use any")]
+    Unread,
     #[error("the {holder} has reached its {limit}: try again in {wait} s")]
     Rate { holder: &'static str, limit: &'static str, wait: u32 },
     #[error("only the master key may do this")]
@@ -47,7 +49,7 @@ impl Refusal {
             Self::Budget { .. } => (StatusCode::UNPROCESSABLE_ENTITY, "budget_exceeded"),
             Self::Unpriced(_) => (StatusCode::FORBIDDEN, "unknown_price"),
             Self::Rate { .. } => (StatusCode::TOO_MANY_REQUESTS, "rate_limit_error"),
-            Self::Unmetered | Self::NotAdmin | Self::Forged | Self::NoMasterKey => {
+            Self::Uncounted | Self::Unread | Self::NotAdmin | Self::Forged | Self::NoMasterKey => {
                 (StatusCode::FORBIDDEN, "permission_error")
             }
             Self::Unknown(_) => (StatusCode::NOT_FOUND, "not_found_error"),
