@@ -18,6 +18,8 @@ use crate::app::App;
 use crate::config::Config;
 use crate::gateway::Totals;
 use crate::scorers::Scorers;
+use crate::storage::OpenError;
+use crate::team::Team;
 
 /// How long requests under way may take once the server is told to stop.
 const GRACE: Duration = Duration::from_secs(30);
@@ -65,6 +67,9 @@ pub enum StartError {
     /// The certificate or its key is unusable.
     #[error("cannot use the certificate {} with the key {}", .0.certificate.display(), .0.key.display())]
     Tls(Tls, #[source] io::Error),
+    /// The database is unusable.
+    #[error(transparent)]
+    Database(#[from] OpenError),
     /// An embedding model is misnamed or cannot be loaded.
     #[error(transparent)]
     Embedding(#[from] germane_semantic::Error),
@@ -119,7 +124,8 @@ impl Server {
         allocator::return_large_blocks();
         let warming = tokio::task::spawn_blocking(warm_up);
         let certificate = listen.certificate().await?;
-        let app = Arc::new(App::new(config)?);
+        let team = Team::open(&config).await?;
+        let app = Arc::new(App::new(config, team)?);
         tokio::spawn(sweep(Arc::downgrade(&app)));
         let service = app.clone().router().into_make_service();
         _ = warming.await;
@@ -162,6 +168,9 @@ impl Server {
         self.handle.graceful_shutdown(Some(GRACE));
         let served = self.serving.await?;
         self.app.gateway.totals().await;
+        if let Some(team) = &self.app.team {
+            team.stop().await;
+        }
         served
     }
 }

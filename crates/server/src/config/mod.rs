@@ -5,10 +5,13 @@ mod embedding;
 mod foreign;
 mod guardrail;
 mod interception;
+mod masking;
 mod models;
+mod price;
 mod routers;
 mod section;
 mod service;
+mod team;
 #[cfg(test)]
 mod tests;
 mod yaml;
@@ -22,10 +25,13 @@ pub use embedding::Embedding;
 pub use germane_wire::request::Roles;
 pub use guardrail::{DEFAULT_MIN_CHARS, Fallback, Guardrail, Remote};
 pub use interception::Interception;
+pub(crate) use masking::{masked, unmask};
 pub use models::{Deployment, Provider, Upstreams};
+pub use price::Price;
 pub use routers::{Classifier, Hop, Method, Router, TIERS, Topic};
 use section::{Reader, Section};
 pub use service::{ApiDefaults, Limits};
+pub use team::TeamSettings;
 pub use url::Url;
 
 const SHORTEST_MASTER_KEY: usize = 16;
@@ -52,6 +58,8 @@ pub struct Config {
     pub master_key: Option<Secret>,
     /// A PostgreSQL URL.
     pub database_url: Option<Secret>,
+    /// Keys, spend logs and their storage.
+    pub team: TeamSettings,
     /// What the compression API does where a request does not say.
     pub api: ApiDefaults,
     /// Bounds on time and memory.
@@ -155,6 +163,7 @@ impl Config {
         let mut ours = root.section("germane_settings")?;
         config.api = ApiDefaults::read(ours.section("compression_api")?)?;
         config.limits = Limits::read(&mut general, &mut ours)?;
+        config.team = TeamSettings::read(&mut general, &mut ours)?;
         ours.finish()?;
         general.finish_foreign()?;
         root.section("router_settings")?.finish_foreign()?;

@@ -14,9 +14,11 @@ use germane_wire::retrieval;
 use super::handle::Context;
 use super::memo::Key;
 use super::{remote, sized};
+use crate::app::App;
 use crate::compress::{self, Outcome};
 use crate::config::{Config, Fallback, Guardrail};
 use crate::error::Error;
+use crate::storage::storable;
 use crate::tuning::Recipe;
 
 /// A guardrail in force.
@@ -34,6 +36,17 @@ impl Guard {
 
     pub fn all(config: &Config) -> Vec<Arc<Self>> {
         config.guardrails.iter().cloned().chain(config.implied_guardrail()).map(Self::new).collect()
+    }
+
+    /// The config file's guardrails, then the stored ones whose names it has not taken.
+    pub fn in_force(app: &App) -> Vec<Arc<Self>> {
+        let (configured, directory) =
+            (&app.gateway.guards, app.team.as_ref().map(|it| it.directory()));
+        let stored = directory.iter().flat_map(|it| &it.guardrails).flat_map(|it| &it.guard);
+        let is_new = |guard: &&Arc<Self>| {
+            configured.iter().all(|it| it.settings.name != guard.settings.name)
+        };
+        configured.iter().chain(stored.filter(is_new)).cloned().collect()
     }
 }
 
@@ -137,7 +150,7 @@ pub struct Report {
     pub texts: Vec<TextReport>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize)]
 pub struct TextReport {
     /// The tool that gave it, if any.
     pub tool: Option<String>,
@@ -146,6 +159,12 @@ pub struct TextReport {
     pub original_tokens: usize,
     /// Without the marker.
     pub compressed_tokens: usize,
+}
+
+impl TextReport {
+    pub fn is_compressed(&self) -> bool {
+        self.outcome == "compressed"
+    }
 }
 
 /// How many texts had each outcome, as in `compressed=2,file_read=1`.
@@ -209,7 +228,7 @@ pub async fn apply<'r>(
     let offered = pairs().filter_map(|(target, cut)| Some((cut.hash?, strings(target)))).collect();
     let texts = pairs().map(|(target, cut)| TextReport {
         tool: if let Source::Call { name, .. } = &target.source {
-            Some(name.clone())
+            Some(storable(name))
         } else {
             None
         },

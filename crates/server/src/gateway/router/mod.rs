@@ -18,6 +18,7 @@ use super::outgoing::{self, Draft};
 use crate::app::App;
 use crate::config::{Classifier, Hop, Method, Router, TIERS};
 use crate::error::Error;
+use crate::team::Access;
 
 /// Where a request was sent, and why.
 #[derive(Debug, Clone, Serialize)]
@@ -52,7 +53,7 @@ impl Hops {
         };
         let find = |hop: &Option<Hop>| {
             let Some(Hop::Guardrail(name)) = hop else { return Vec::new() };
-            let found = app.gateway.guards.iter().find(|guard| guard.settings.name == *name);
+            let found = Guard::in_force(app).into_iter().find(|guard| guard.settings.name == *name);
             if found.is_none() {
                 tracing::warn!(
                     router = router.alias,
@@ -60,7 +61,7 @@ impl Hops {
                     "no such guardrail: the hop is not compressed"
                 );
             }
-            Vec::from_iter(found.cloned())
+            Vec::from_iter(found)
         };
         let shared = router.routing_compression == router.model_compression;
         Self {
@@ -128,7 +129,8 @@ pub async fn decide(
             }
         }
         (Method::Complexity { tiers, classifier: Classifier::Llm { model, timeout }, .. }, _)
-            if purpose == Purpose::Generate =>
+            if purpose == Purpose::Generate
+                && Access::of(&context.app, &context.caller).allows(model) =>
         {
             match tokio::time::timeout(*timeout, classifier::tier(context, model, head, view)).await
             {
