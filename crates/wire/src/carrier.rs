@@ -71,9 +71,9 @@ pub(crate) fn signature<'n, 'a>(block: &'n Node<'a>) -> Option<&'n Node<'a>> {
     fields.filter_map(|name| block.get(name)).find(|field| field.raw().len() > 2)
 }
 
-/// Whether a request may hold a carrier.
+/// Whether a request may hold a carrier, or a signature that translation wrapped.
 pub fn is_in(body: &str) -> bool {
-    [PREFIX, ITEM_ID]
+    [PREFIX, ITEM_ID, "germane-seal."]
         .iter()
         .any(|mark| memchr::memmem::find(body.as_bytes(), mark.as_bytes()).is_some())
 }

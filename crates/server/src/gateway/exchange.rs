@@ -113,8 +113,10 @@ async fn first_round(
         }
         let (status, headers, error) = answer.whole().await?;
         let said = String::from_utf8_lossy(&error);
-        let is_ours =
-            record.guarded || !draft.tools.is_empty() || germane_wire::carrier::is_in(request.text);
+        let is_ours = record.guarded
+            || record.routing.is_some()
+            || !draft.tools.is_empty()
+            || germane_wire::carrier::is_in(request.text);
         let is_invalid =
             matches!(status, StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY);
         if is_invalid
