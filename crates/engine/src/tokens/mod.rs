@@ -1,5 +1,7 @@
 //! Exact token counts, for a whole text and for its segments in the same pass.
 
+mod words;
+
 use std::str::FromStr;
 use std::sync::LazyLock;
 
@@ -40,13 +42,13 @@ impl Tokenizer {
 
     /// Counts tokens. Spellings of special tokens count as plain text.
     pub fn count(self, text: &str) -> usize {
-        let encoding = self.encoding();
+        let count = |slice: &str| words::count(self, slice, 0..slice.len());
         if text.len() <= LONGEST_RUN {
-            encoding.count(text)
+            count(text)
         } else if text.len() < PARALLEL_BYTES {
-            slices(text).map(|slice| encoding.count(slice)).sum()
+            slices(text).map(count).sum()
         } else {
-            slices(text).collect::<Vec<_>>().par_iter().map(|slice| encoding.count(slice)).sum()
+            slices(text).collect::<Vec<_>>().into_par_iter().map(count).sum()
         }
     }
 
@@ -72,7 +74,10 @@ impl Tokenizer {
             cuts.push(cut.map_or(cuts[cuts.len() - 1], |cut| cut as u32));
             start = end as usize;
         }
-        let count = |cut: &[u32]| self.count(&text[cut[0] as usize..cut[1] as usize]) as u32;
+        let count = |cut: &[u32]| match cut[0] as usize..cut[1] as usize {
+            span if span.len() <= LONGEST_RUN => words::count(self, text, span) as u32,
+            span => self.count(&text[span]) as u32,
+        };
         let mut counts: Vec<u32> = if text.len() < PARALLEL_BYTES {
             cuts.windows(2).map(count).collect()
         } else {
@@ -169,4 +174,53 @@ fn slices(text: &str) -> impl Iterator<Item = &str> {
         (slice, rest) = rest.split_at(cut.unwrap_or(limit));
         (!slice.is_empty()).then_some(slice)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_are_those_of_the_library() {
+        let pieces = [
+            " ",
+            " ",
+            " ",
+            "  ",
+            "\n",
+            "\r\n",
+            "\t",
+            "\u{a0}",
+            "\u{3000}",
+            "\u{2003}",
+            "\u{85}",
+            "\0",
+            "\u{7f}",
+            "the",
+            "Depot",
+            "HTTPServer",
+            "'s",
+            "'LL",
+            "’",
+            "12345",
+            "/",
+            "...",
+            "({",
+            "é",
+            "\u{301}",
+            "환불은",
+            "返金",
+            "。",
+            "склад",
+            "😀",
+            "internationalisation",
+        ];
+        let mut rng = fastrand::Rng::with_seed(1);
+        for round in 0..20_000 {
+            let text: String =
+                (0..rng.usize(..24)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
+            let tokenizer = [Tokenizer::O200k, Tokenizer::Cl100k][round % 2];
+            assert_eq!(tokenizer.count(&text), tokenizer.encoding().count(&text), "{text:?}");
+        }
+    }
 }
