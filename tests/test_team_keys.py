@@ -96,7 +96,8 @@ def test_only_the_master_key_administers(server):
         POST /key/unblock, GET /key/list, POST /team/new, POST /team/update, POST /team/delete,
         GET /team/info, GET /team/list, POST /guardrails, GET /guardrails/list,
         GET /v2/guardrails/list, GET /guardrails/a, PUT /guardrails/a, PATCH /guardrails/a,
-        DELETE /guardrails/a, GET /spend/overview, GET /metrics, POST /ui/session, POST /ui/preview"""
+        DELETE /guardrails/a, GET /spend/overview, GET /metrics, POST /ui/session,
+        POST /ui/preview"""
     about_another = [f"GET /key/info?key={other}", f"GET /spend/logs?api_key={other}"]
     for route in routes.split(",") + about_another:
         statuses = [send(server, *route.split(), key=it).status for it in (key, "sk-wrong", None)]

@@ -106,7 +106,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         include_tools: arguments.include_tools.iter().collect(),
         lifted: Vec::new(),
     };
-    let recipe = Recipe { options, policy, target_ratio: arguments.ratio };
+    let recipe = Recipe { options, policy, target_ratio: arguments.ratio, embedding: None };
     let mut server = Command::new(program);
     server.args(rest);
     wrap(server, Wrapper::new(recipe, arguments.min_chars, originals))
