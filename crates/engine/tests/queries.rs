@@ -187,7 +187,7 @@ mod styles {
 
     #[test]
     fn a_text_of_white_space_meets_a_ratio() {
-        let result = checked(&" \n\t".repeat(40_000), "anything", Target::Ratio(10.0));
+        let result = checked(&" \n\t".repeat(10_000), "anything", Target::Ratio(10.0));
         assert!(result.ratio() >= 10.0);
     }
 }
