@@ -192,7 +192,7 @@ def test_the_overview_agrees_with_the_logs(page, server):
     card = page.get_by_role("region", name="Net tokens saved")
     expect(card).to_contain_text(f"{share}% of")
     expect(page.locator(".chart")).to_have_count(5)
-    card.get_by_role("img").press("ArrowLeft")
+    card.locator(".plot").press("ArrowLeft")
     expect(card.get_by_role("status")).to_contain_text(": ")
     for tab, name in [("Tool", "search"), ("Model", "gpt"), ("Key", "dev-1")]:
         page.get_by_role("navigation", name="Breakdown").get_by_text(tab).click()

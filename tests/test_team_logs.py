@@ -39,10 +39,8 @@ def test_a_row_counts_every_round_and_may_show_a_loss(server, provider, surface,
     [row], bills = logged(server, 1), [request.bill for request in provider.requests]
     metadata, savings = row["metadata"], row["metadata"]["compression_savings"]
     assert [it["input_tokens"] for it in metadata["rounds"]] == [it.input_tokens for it in bills]
-    assert (row["prompt_tokens"], row["completion_tokens"]) == (
-        turn.input_tokens,
-        turn.output_tokens,
-    )
+    assert row["prompt_tokens"] == sum(bill.input_tokens for bill in bills)
+    assert row["completion_tokens"] == turn.output_tokens
     assert metadata["cache_read_tokens"] == sum(bill.read for bill in bills)
     assert row["spend"] == pytest.approx(sum(map(cost, bills)))
     assert (row["status"], row["user"], row["model_group"]) == ("success", "u1", client.model)
@@ -53,7 +51,7 @@ def test_a_row_counts_every_round_and_may_show_a_loss(server, provider, surface,
 
 def test_a_row_says_why_each_text_was_left_alone(server):
     client = Chat(server.url, key=server.key)
-    read = client.step(source(), name="Read", arguments={"file_path": "a.py"}, id="call_2")
+    read = client.step(source("cart"), name="Read", arguments={"file_path": "a.py"}, id="call_2")
     client.ask(client.search() + read + client.step("Sunny", name="get_weather", id="call_3"))
     client.ask([user("Hi")])
     idle, busy = (row["metadata"]["guardrail_information"][0] for row in logged(server, 2))
@@ -89,8 +87,8 @@ def test_embeddings_are_charged_at_the_listed_price(server):
 
 def test_a_stream_with_no_usage_is_estimated_and_its_request_unchanged(server, provider):
     provider.script(LONG_ANSWER)
-    ok_stream = say(server, server.key, stream=True)
-    assert ok_stream.status == 200 and "stream_options" not in provider.requests[0].body
+    answer = say(server, server.key, stream=True)
+    assert answer.status == 200 and "stream_options" not in provider.requests[0].body
     [row] = logged(server, 1)
     assert row["metadata"]["usage_estimated"] and row["completion_tokens"] == 400
     assert row["prompt_tokens"] > 0 and row["spend"] > 400 * 4e-6

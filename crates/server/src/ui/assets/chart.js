@@ -34,7 +34,7 @@ export function chart({ title, points, format, kind }) {
   const rule = (level) => svg("path", { class: "rule", d: `M0,${level} H${points.length}` });
   const cursor = svg("rect", { class: "cursor", x: -9, width: 1, y: 0, height: 100 });
   const marks = kind === "bars" ? points.map(bar) : known.length > 0 && line();
-  const box = { viewBox: `0 0 ${points.length} 100`, preserveAspectRatio: "none" };
+  const box = { viewBox: `0 0 ${points.length} 100`, preserveAspectRatio: "none", "aria-hidden": "true" };
   const drawing = svg("svg", box, cursor, [0, 50, 100].map(rule), marks);
 
   const readout = h("output.readout");
