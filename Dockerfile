@@ -11,6 +11,8 @@ RUN apt-get update \
 COPY --from=build /source/target/release/germane /usr/local/bin/
 USER germane
 WORKDIR /home/germane
+# Keys and logs are kept in a SQLite file under the home folder.
+VOLUME /home/germane
 EXPOSE 4000
 ENTRYPOINT ["germane"]
 # Any address but loopback needs GERMANE_MASTER_KEY.

@@ -24,7 +24,7 @@ SUITES = ["wiki-qa", "json", "logs", "search-results", "tables", "transcripts"]
 TURNS = 20
 OUTPUT_BYTES = 22_500
 LONG_REQUESTS = 90
-SMALL_REQUESTS = 2000
+SMALL_REQUESTS = 600
 OPEN_STREAMS = 1000
 TOOL = {"type": "function", "function": {"name": "search", "parameters": {"type": "object"}}}
 

@@ -5,6 +5,7 @@ mod compress;
 mod embedding;
 mod eval;
 mod explain;
+mod heap;
 mod history;
 mod input;
 mod mcp;

@@ -35,8 +35,12 @@ pub fn stable_hash(inputs: &[&str]) -> u64 {
 
 pub struct Memo<V> {
     capacity: usize,
-    contents: Mutex<(LruCache<Key, (V, usize)>, usize)>,
+    /// The entries, and the sum of their sizes.
+    contents: Mutex<(Entries<V>, usize)>,
 }
+
+/// Each value with its size.
+type Entries<V> = LruCache<Key, (V, usize)>;
 
 impl<V: Clone> Memo<V> {
     pub fn new(capacity: usize) -> Self {

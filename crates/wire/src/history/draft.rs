@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use germane::{Reason, render_part};
+use rayon::prelude::*;
 
-use super::inventory::{Inventory, Slot};
+use super::inventory::{Inventory, PARALLEL_BYTES, Slot};
 use super::size::{PER_CONVERSATION, PER_MESSAGE};
 use super::stub::{self, Stub};
 use super::{Compacted, Entry, Stored};
@@ -32,6 +33,11 @@ struct Cut {
 impl Draft {
     pub fn new(inventory: &Inventory, folds: &[Range<usize>], kept: &[Option<Reason>]) -> Self {
         let count = |text: &str| inventory.settings.tokenizer.count(text);
+        let cut = |slot| remainder(inventory, slot, kept);
+        let mut remainders: Vec<_> = match inventory.document.text().len() >= PARALLEL_BYTES {
+            true => inventory.slots.par_iter().map(cut).collect(),
+            false => inventory.slots.iter().map(cut).collect(),
+        };
         let (mut keys, mut folds) = (inventory.keys.clone(), folds.iter().peekable());
         let (mut tokens, mut cuts, mut index) = (PER_CONVERSATION, Vec::new(), 0);
         while let Some(item) = inventory.items.get(index) {
@@ -47,8 +53,9 @@ impl Draft {
             }
             let mut texts = Vec::new();
             tokens += item.fixed;
-            for slot in &inventory.slots[item.slots.clone()] {
-                match remainder(inventory, slot, kept) {
+            for at in item.slots.clone() {
+                let slot = &inventory.slots[at];
+                match remainders[at].take() {
                     Some((text, size)) => {
                         tokens += size;
                         texts.push((slot.text, text));

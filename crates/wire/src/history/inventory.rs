@@ -15,7 +15,7 @@ use crate::conversation::Message;
 /// Below this size a repeat is cheaper than any stub.
 const SHORTEST_REPEAT: usize = 200;
 /// Below this size, sharing work between cores costs more than it saves.
-const PARALLEL_BYTES: usize = 256 << 10;
+pub(super) const PARALLEL_BYTES: usize = 256 << 10;
 
 /// A text outside the protected messages.
 #[derive(Debug, Clone)]

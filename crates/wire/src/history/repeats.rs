@@ -15,7 +15,7 @@ pub(super) fn defer_to_latest(
     slots: &[Slot],
     chances: &mut [f32],
 ) -> Vec<bool> {
-    let mut latest = FxHashMap::<&str, usize>::default();
+    let mut latest = FxHashMap::with_capacity_and_hasher(document.len(), Default::default());
     let mut repeats = vec![true; slots.len()];
     let content = |segment| without_line_number(document.segment_text(segment));
     for (at, slot) in slots.iter().enumerate().rev() {
