@@ -42,7 +42,7 @@ struct Exchange {
 
 /// What follows a round.
 enum Next {
-    Round(Answer),
+    Round(Box<Answer>),
     /// The turn ends, perhaps with a notice of ours.
     End(Option<&'static str>),
 }
@@ -177,7 +177,7 @@ impl Exchange {
         self.sent = sized(self.sent.len(), continued)?.into();
         let answer = self.upstream.generate(self.sent.as_bytes()).await?;
         self.record.sent.extend(answer.status.is_success().then(|| self.sent.clone()));
-        Ok(Next::Round(answer))
+        Ok(Next::Round(Box::new(answer)))
     }
 
     async fn whole(mut self, answer: Answer) -> Result<Response, Error> {
@@ -197,7 +197,7 @@ impl Exchange {
             sized(reply.len(), || self.relay.read_whole(reply))
                 .map_err(|error| Error::BadReply(error.to_string()))?;
             match self.next().await? {
-                Next::Round(next) => answer = next,
+                Next::Round(next) => answer = *next,
                 Next::End(notice) => {
                     let changed = sized(reply.len(), || self.relay.finish_whole(reply, notice));
                     self.delivered(false).await;
