@@ -175,7 +175,7 @@ mod json_texts {
         for joint in ["\n", "\r\n", ""] {
             let text = repeat(90, |n| format!("{}{joint}", order(n)));
             let result =
-                assert_reads(&text, Format::Json, &["records omitted", "zeppelin", "o-57"]);
+                assert_reads(&text, Format::Json, &["records omitted", "o-57", "zeppelin"]);
             let values = serde_json::Deserializer::from_str(&result.text).into_iter::<Value>();
             assert!(values.collect::<Result<Vec<_>, _>>().is_ok());
         }
@@ -184,14 +184,14 @@ mod json_texts {
     #[test]
     fn a_long_string_is_cut_between_its_sentences() {
         let text = json!({"title": "Handbook", "body": forty(|_, body| format!("\"{body}\"\n"))});
-        assert_reads(&text.to_string(), Format::Json, &["\"body\":\"", FACT, "Handbook"]);
+        assert_reads(&text.to_string(), Format::Json, &["Handbook", "\"body\":\"", FACT]);
     }
 
     #[test]
     fn a_text_cut_off_midway_is_still_read_as_records() {
         let text = orders().to_string();
         for missing in [1, 2, 3, 40, 2000] {
-            let parts = ["{\"orders\":[", "items omitted", "zeppelin", "o-57"];
+            let parts = ["{\"orders\":[", "items omitted", "o-57", "zeppelin"];
             assert_reads(&text[..text.len() - missing], Format::Json, &parts);
         }
     }
@@ -199,20 +199,20 @@ mod json_texts {
     #[test]
     fn the_python_spelling_is_understood() {
         let text = orders().to_string().replace('"', "'");
-        assert_reads(&text, Format::Json, &["{'orders':[", "zeppelin", "o-57"]);
+        assert_reads(&text, Format::Json, &["{'orders':[", "o-57", "zeppelin"]);
     }
 
     #[test]
     fn a_shell_header_above_and_a_prompt_behind_do_not_hide_it() {
         let text = format!("$ fetch orders\n{}ana@desk:~$ ", orders());
-        assert_reads(&text, Format::Json, &["$ fetch orders\n", "zeppelin", "o-57"]);
+        assert_reads(&text, Format::Json, &["$ fetch orders\n", "o-57", "zeppelin"]);
     }
 
     #[test]
     fn a_payload_in_a_log_brings_the_start_of_its_line() {
         let routine = repeat(30, |n| format!("10:00:{n:02} INFO worker idle\n"));
         let text = format!("{routine}10:01:00 WARN reply {}\n{routine}", orders());
-        assert_reads(&text, Format::Json, &["10:01:00 WARN reply {", "zeppelin", "o-57"]);
+        assert_reads(&text, Format::Json, &["10:01:00 WARN reply {", "o-57", "zeppelin"]);
     }
 }
 

@@ -29,10 +29,13 @@ impl<'a> Patch<'a> {
         self.edits.push((self.span(node.raw), json.into()));
     }
 
-    /// Sets the fields that have a value and removes those that have none.
+    /// Sets the fields that have a value and removes those that have none, if it is an object.
     ///
     /// The commas of a container depend on all its changes: call this at most once for each.
     pub fn set_fields(&mut self, object: &Node, changes: &[(&str, Option<&str>)]) {
+        if !object.is_object() {
+            return;
+        }
         let mut added = Vec::new();
         for &(name, value) in changes {
             let Some(value) = value else { continue };
