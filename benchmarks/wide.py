@@ -69,6 +69,14 @@ def with_litellm(case: Case) -> object:
     return litellm.compress(messages, "gpt-4o", "completion", 0, len(case[0]) // 4 // RATIO)
 
 
+def can_be_cut(case: Case) -> bool:
+    """A scrap of a page may have no piece that fits in a fifth of it."""
+    try:
+        return len(case[0]) > 5000 or bool(germane.compress_text(*case, ratio=RATIO))
+    except ValueError:
+        return False
+
+
 def row(binary: Path, server: servers.Server, cases: list[Case]) -> list[float]:
     def measure(case: Case) -> list[float]:
         asked = body(*case).removesuffix("}") + ', "compress_code": true}'
@@ -81,6 +89,7 @@ def row(binary: Path, server: servers.Server, cases: list[Case]) -> list[float]:
             milliseconds(partial(with_litellm, case)),
         ]
 
+    cases = list(filter(can_be_cut, cases))
     caller, crusher = servers.Caller(server), TextCrusher()
     return [statistics.median(column) for column in zip(*map(measure, cases), strict=True)]
 

@@ -17,8 +17,6 @@ use crate::error::Error;
 
 /// Up to this size, handing a job to another thread would cost a good part of doing it.
 const INLINE_BYTES: usize = 4 << 10;
-/// The same, for a job that finds the server idle. The engine does not yet share out work this small.
-const IDLE_INLINE_BYTES: usize = 60 << 10;
 /// The largest job of the first lane.
 pub const SMALL_BYTES: usize = 128 << 10;
 /// Each lane's largest job, and by how much its threads yield the processor to others.
@@ -86,20 +84,6 @@ impl Pool {
         tokio::time::timeout(self.timeout, result)
             .await
             .map_err(|_| Error::Deadline(self.timeout))?
-    }
-
-    /// [`run`](Self::run) for work that never waits. On an idle pool, waking a worker and being
-    /// woken by it would add a tenth to a job of a millisecond or two.
-    pub async fn run_eagerly<T: Send + 'static>(
-        &self,
-        bytes: usize,
-        work: impl FnOnce(&Job) -> Result<T, Error> + Send + 'static,
-    ) -> Result<T, Error> {
-        if bytes > IDLE_INLINE_BYTES || self.jobs() > 0 {
-            return self.run(bytes, work).await;
-        }
-        let _place = Place::take(&self.lanes[0])?;
-        Job::INLINE.perform(work)
     }
 
     /// How many jobs wait or run.

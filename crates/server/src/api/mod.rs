@@ -46,11 +46,7 @@ async fn answer<T: Send + 'static>(
     work: impl FnOnce(&App, &[u8], &Job) -> Result<T, Error> + Send + 'static,
 ) -> Result<T, Error> {
     let shared = app.clone();
-    let (bytes, work) = (body.len(), move |job: &Job| work(&shared, &body, job));
-    match app.config.api.tuning.embedding {
-        Some(_) => app.pool.run(bytes, work).await,
-        None => app.pool.run_eagerly(bytes, work).await,
-    }
+    app.pool.run(body.len(), move |job| work(&shared, &body, job)).await
 }
 
 fn json(value: impl Serialize) -> Response {
