@@ -123,7 +123,7 @@ def test_below_the_trigger_nothing_changes():
     }
     result = germane.compress(REFERENCE, MODEL, compression_trigger=tokens - 1)
     assert result["compressed_tokens"] <= tokens * 7 // 10
-    assert germane.compress([], MODEL)["messages"] == []
+    assert germane.compress([], MODEL, compression_trigger=0)["messages"] == []
 
 
 def test_a_partly_relevant_message_keeps_its_relevant_part():

@@ -28,11 +28,14 @@ const STRINGS: [&str; 12] = [
     "germane1..",
 ];
 
+/// Seeds that once found a fault.
+const KNOWN: [u64; 2] = [3208, 27685];
+
 fn for_seeds(quick: u64, test: impl Fn(&mut Rng) + std::panic::RefUnwindSafe) {
     let seconds = std::env::var("FUZZ_SECONDS").ok().and_then(|seconds| seconds.parse().ok());
     let deadline = seconds.map(|seconds| Instant::now() + Duration::from_secs(seconds));
-    for seed in (0..).take_while(|&seed| deadline.map_or(seed < quick, |end| Instant::now() < end))
-    {
+    let fresh = (0..).take_while(|&seed| deadline.map_or(seed < quick, |end| Instant::now() < end));
+    for seed in KNOWN.into_iter().chain(fresh) {
         let outcome = std::panic::catch_unwind(|| test(&mut Rng::with_seed(seed)));
         assert!(outcome.is_ok(), "seed {seed}");
     }

@@ -81,7 +81,7 @@ pub fn compress<'a>(
     let bytes: usize = texts.iter().flatten().map(|text| text.len()).sum();
     if malformed || bytes / 6 <= settings.trigger {
         let tokens = size::total(&messages, &texts, settings.tokenizer);
-        if tokens <= settings.trigger {
+        if tokens <= settings.trigger || messages.is_empty() {
             return Ok(unchanged(tokens, Some(Skipped::BelowTrigger)));
         } else if malformed {
             return Ok(unchanged(tokens, Some(Skipped::InvalidAnthropicToolSequence)));

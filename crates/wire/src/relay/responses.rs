@@ -21,7 +21,7 @@ impl Responses {
     fn write(&mut self, name: &str, mut fields: Value, out: &mut Out) {
         fields["type"] = name.into();
         fields["sequence_number"] = self.sequence.into();
-        self.sequence += 1;
+        self.sequence = self.sequence.saturating_add(1);
         out.write(Some(name), &fields.to_string());
     }
 
