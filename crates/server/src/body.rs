@@ -11,6 +11,7 @@ use axum::http::HeaderMap;
 use axum::http::header::CONTENT_ENCODING;
 use bytestring::ByteString;
 use futures_util::StreamExt;
+use germane_wire::json::closing_quote;
 use serde::Deserialize;
 use tokio::time::timeout;
 
@@ -102,10 +103,7 @@ fn is_too_deep(json: &[u8]) -> bool {
             b']' | b'}' => depth = depth.saturating_sub(1),
             b'"' => {
                 let rest = &json[at..];
-                let closes = |&quote: &usize| {
-                    rest[..quote].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0
-                };
-                at += memchr::memchr_iter(b'"', rest).find(closes).unwrap_or(rest.len()) + 1;
+                at += closing_quote(rest).unwrap_or(rest.len()) + 1;
             }
             _ => {}
         }

@@ -1,12 +1,13 @@
 //! `litellm_settings`: the callback that compresses long conversations.
 
+use germane_wire::history::{DEFAULT_TRIGGER, Settings};
+
 use super::section::Section;
 use super::{Embedding, Finding, foreign};
 use crate::spelling;
 
 const CALLBACK: &str = "compression_interception";
 const PARAMS: &str = "compression_interception_params";
-const DEFAULT_TRIGGER: usize = 200_000;
 
 /// When a conversation's history is compressed, and how far.
 #[derive(Debug, Clone, PartialEq)]
@@ -40,7 +41,8 @@ pub fn read(mut settings: Section) -> Result<Option<Interception>, Finding> {
 
     let enabled = params.take("enabled")?.unwrap_or(true);
     let trigger = params.take("compression_trigger")?.unwrap_or(DEFAULT_TRIGGER);
-    let target = params.take("compression_target")?.unwrap_or(trigger.saturating_mul(7) / 10);
+    let Settings { target, .. } =
+        Settings::new(trigger, params.take("compression_target")?, Default::default());
     if target == 0 || target > trigger {
         let expected = format!("expected 1 to {trigger} tokens, which is compression_trigger");
         return Err(params.finding("compression_target", expected));

@@ -5,7 +5,7 @@ mod parse;
 mod patch;
 
 pub use node::Node;
-pub use parse::{MAX_DEPTH, ParseError, parse};
+pub use parse::{MAX_DEPTH, ParseError, closing_quote, parse};
 pub use patch::Patch;
 
 /// A text as a JSON string.

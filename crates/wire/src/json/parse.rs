@@ -126,7 +126,7 @@ impl<'a> Parser<'a> {
 }
 
 /// The first quote that no backslash escapes.
-fn closing_quote(bytes: &[u8]) -> Option<usize> {
+pub fn closing_quote(bytes: &[u8]) -> Option<usize> {
     const BLOCK: usize = 64;
     let mut from = 0;
     loop {
