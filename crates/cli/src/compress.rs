@@ -99,10 +99,6 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (options, query) =
         (arguments.style.options(target), arguments.query.as_deref().unwrap_or_default());
     let text = input::read(arguments.file.as_deref())?;
-    // A larger text gains more from being segmented while the vocabulary loads.
-    if text.len() < 1 << 19 {
-        crate::heap::load_quickly(options.tokenizer);
-    }
     let (document, query) = (Document::new(&text, &options)?, Query::new(query)?);
     let embedder = arguments.embedding.open()?;
     let (result, account) = with_scorer(embedder.as_ref(), |scorer| match arguments.explain {

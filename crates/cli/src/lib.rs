@@ -5,7 +5,6 @@ mod compress;
 mod embedding;
 mod eval;
 mod explain;
-mod heap;
 mod history;
 mod input;
 mod mcp;

@@ -1,18 +1,20 @@
 //! Exact token counts, for a whole text and for its segments in the same pass.
 
+mod layout;
+mod pieces;
+mod vocabulary;
 mod words;
 
 use std::str::FromStr;
-use std::sync::LazyLock;
 
 use rayon::prelude::*;
-use tiktoken::CoreBpe;
 
+use self::vocabulary::Vocabulary;
 use crate::math::ln;
 use crate::{Error, PARALLEL_BYTES};
 
-/// The library needs far more than linear time and memory for one huge word, so a run with no
-/// word boundary is counted in slices of this size. Each slice may be off by a token.
+/// Merging one huge word takes more than linear time, so a run with no word
+/// boundary is counted in slices of this size. Each slice may be off by a token.
 const LONGEST_RUN: usize = 32 << 10;
 
 /// A token vocabulary. Both are built into the program.
@@ -90,21 +92,17 @@ impl Tokenizer {
     /// How rare a word is in text at large, from about 0.3 to 1.1. Vocabularies number their tokens
     /// by frequency, which makes them word lists for every language.
     pub(crate) fn rarity(self, word: &str) -> f32 {
-        match self.encoding().encode(&format!(" {}", &word[..word.floor_char_boundary(32)]))[..] {
-            [token] => (ln(token as f32 + 1.0) - 3.0).max(3.0) / 9.0,
-            _ => 1.1,
+        let spaced = format!(" {}", &word[..word.floor_char_boundary(32)]);
+        match self.vocabulary().rank(spaced.as_bytes(), 0..spaced.len()) {
+            layout::NO_RANK => 1.1,
+            rank => (ln(rank as f32 + 1.0) - 3.0).max(3.0) / 9.0,
         }
     }
 
-    fn encoding(self) -> &'static CoreBpe {
-        fn load(tokenizer: Tokenizer) -> &'static CoreBpe {
-            tiktoken::get_encoding(tokenizer.name()).expect("the vocabulary is compiled in")
-        }
-        static O200K: LazyLock<&CoreBpe> = LazyLock::new(|| load(Tokenizer::O200k));
-        static CL100K: LazyLock<&CoreBpe> = LazyLock::new(|| load(Tokenizer::Cl100k));
+    fn vocabulary(self) -> &'static Vocabulary {
         match self {
-            Self::O200k => &O200K,
-            Self::Cl100k => &CL100K,
+            Self::O200k => &vocabulary::O200K,
+            Self::Cl100k => &vocabulary::CL100K,
         }
     }
 }
@@ -174,53 +172,4 @@ fn slices(text: &str) -> impl Iterator<Item = &str> {
         (slice, rest) = rest.split_at(cut.unwrap_or(limit));
         (!slice.is_empty()).then_some(slice)
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn counts_are_those_of_the_library() {
-        let pieces = [
-            " ",
-            " ",
-            " ",
-            "  ",
-            "\n",
-            "\r\n",
-            "\t",
-            "\u{a0}",
-            "\u{3000}",
-            "\u{2003}",
-            "\u{85}",
-            "\0",
-            "\u{7f}",
-            "the",
-            "Depot",
-            "HTTPServer",
-            "'s",
-            "'LL",
-            "’",
-            "12345",
-            "/",
-            "...",
-            "({",
-            "é",
-            "\u{301}",
-            "환불은",
-            "返金",
-            "。",
-            "склад",
-            "😀",
-            "internationalisation",
-        ];
-        let mut rng = fastrand::Rng::with_seed(1);
-        for round in 0..20_000 {
-            let text: String =
-                (0..rng.usize(..24)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
-            let tokenizer = [Tokenizer::O200k, Tokenizer::Cl100k][round % 2];
-            assert_eq!(tokenizer.count(&text), tokenizer.encoding().count(&text), "{text:?}");
-        }
-    }
 }

@@ -2,12 +2,13 @@
 //!
 //! No token reaches from a visible character over the space after it, so the stretches between such
 //! places can be counted alone. Most are common words, and looking one up here takes a fraction of
-//! the time that the tokenizer needs to split it and search its far larger table.
+//! the time needed to split it into pieces and merge those.
 
 use std::cell::RefCell;
 use std::ops::Range;
 
-use super::{Tokenizer, splits_tokens};
+use super::layout::window;
+use super::{Tokenizer, pieces, splits_tokens};
 
 const SLOT_BITS: u32 = 15;
 const WINDOW: usize = 16;
@@ -22,13 +23,15 @@ thread_local! {
 
 /// The tokens of `text[span]`.
 pub(super) fn count(tokenizer: Tokenizer, text: &str, span: Range<usize>) -> usize {
-    let (bytes, encoding) = (text.as_bytes(), tokenizer.encoding());
+    let bytes = text.as_bytes();
     CACHES.with_borrow_mut(|caches| {
         let cache = &mut caches[tokenizer as usize];
-        cache.resize(1 << SLOT_BITS, 0);
+        if cache.is_empty() {
+            *cache = vec![0; 1 << SLOT_BITS];
+        }
         let (mut at, mut tokens) = (span.start, 0);
         while at < span.end {
-            let window = window(&bytes[at..]);
+            let window = window(bytes, at);
             let length = word_length(window).min(span.end - at);
             let end = at + length;
             if length == WINDOW
@@ -38,7 +41,7 @@ pub(super) fn count(tokenizer: Tokenizer, text: &str, span: Range<usize>) -> usi
                     memchr::memchr_iter(b' ', &bytes[end..span.end]).map(|space| end + space);
                 let end =
                     spaces.into_iter().find(|&it| splits_tokens(bytes, it)).unwrap_or(span.end);
-                tokens += encoding.count(&text[at..end]);
+                tokens += by_pieces(tokenizer, text, at..end);
                 at = end;
                 continue;
             }
@@ -47,7 +50,7 @@ pub(super) fn count(tokenizer: Tokenizer, text: &str, span: Range<usize>) -> usi
                 .wrapping_mul(0x9E37_79B9_7F4A_7C15);
             let entry = &mut cache[(mixed >> (64 - SLOT_BITS)) as usize];
             if *entry << (128 - COUNT_SHIFT) != key << (128 - COUNT_SHIFT) {
-                *entry = key | (encoding.count(&text[at..end]) as u128) << COUNT_SHIFT;
+                *entry = key | (by_pieces(tokenizer, text, at..end) as u128) << COUNT_SHIFT;
             }
             tokens += (*entry >> COUNT_SHIFT) as usize;
             at = end;
@@ -56,12 +59,14 @@ pub(super) fn count(tokenizer: Tokenizer, text: &str, span: Range<usize>) -> usi
     })
 }
 
-fn window(bytes: &[u8]) -> u128 {
-    u128::from_le_bytes(bytes.first_chunk().copied().unwrap_or_else(|| {
-        let mut padded = [0; WINDOW];
-        padded[..bytes.len()].copy_from_slice(bytes);
-        padded
-    }))
+fn by_pieces(tokenizer: Tokenizer, text: &str, span: Range<usize>) -> usize {
+    let (vocabulary, mut at, mut tokens) = (tokenizer.vocabulary(), span.start, 0);
+    while at < span.end {
+        let end = pieces::end(tokenizer, &text[..span.end], at);
+        tokens += vocabulary.count(text.as_bytes(), at..end);
+        at = end;
+    }
+    tokens
 }
 
 /// How many bytes stand before the first space that follows a byte above a space's.
