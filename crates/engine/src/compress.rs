@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use crate::dynamic::{self, LEAST_SAVING, LEAST_WORTH};
+use crate::dynamic::{self, LEAST_WORTH};
 use crate::segment::Grain;
 use crate::{
     DEFAULT_MAX_RATIO, DEFAULT_MIN_RATIO, Document, Error, Format, Options, Query, Ranker,
@@ -149,6 +149,9 @@ pub(crate) fn run(
         // Estimates run a little high or low, and dynamic mode must not pass its highest ratio.
         selector.buy(budget, least + least / 32 + 4, least_worth);
         let (rendered, count) = fit(document, &mut selector, budget, options.markers)?;
+        if yielding && !dynamic::pays(tokens - count, &chances, selector.kept()) {
+            return None;
+        }
         observer(document, &chances, &selector);
         Some(Compressed::cut(document, rendered, count))
     };
@@ -161,15 +164,13 @@ pub(crate) fn run(
         })
     });
     match result {
-        Some(result) if !yielding || result.compressed_tokens + LEAST_SAVING <= tokens => {
-            Ok(result)
-        }
+        Some(result) => Ok(result),
         None if !yielding
             && (tokens >= TINY_TEXT_TOKENS || matches!(options.target, Target::Budget(_))) =>
         {
             Err(Error::BudgetTooSmall { budget })
         }
-        _ => Ok(Compressed::whole(document, Unchanged::NotWorthCutting)),
+        None => Ok(Compressed::whole(document, Unchanged::NotWorthCutting)),
     }
 }
 

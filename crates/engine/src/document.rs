@@ -13,7 +13,9 @@ pub struct Document<'a> {
     pub(crate) text: &'a str,
     pub(crate) outline: Outline,
     pub(crate) index: Index,
+    /// The tokens of each segment, and of each group.
     pub(crate) costs: Vec<u32>,
+    pub(crate) group_costs: Vec<u32>,
     pub(crate) grain: Grain,
     pub(crate) tokenizer: Tokenizer,
     pub(crate) tokens: usize,
@@ -40,11 +42,32 @@ impl<'a> Document<'a> {
         } else {
             rayon::join(index, count)
         };
-        let tokens = Self::sum(&costs);
-        Self { text, outline, index, costs, grain, tokenizer, tokens, parts: Vec::new() }
+        Self::assemble(text, outline, index, costs, grain, tokenizer)
     }
 
-    pub(crate) fn sum(costs: &[u32]) -> usize {
+    pub(crate) fn assemble(
+        text: &'a str,
+        outline: Outline,
+        index: Index,
+        costs: Vec<u32>,
+        grain: Grain,
+        tokenizer: Tokenizer,
+    ) -> Self {
+        let (tokens, group_costs) = (Self::sum(&costs), outline.gather(&costs, |a, b| a + b));
+        Self {
+            text,
+            outline,
+            index,
+            costs,
+            group_costs,
+            grain,
+            tokenizer,
+            tokens,
+            parts: Vec::new(),
+        }
+    }
+
+    fn sum(costs: &[u32]) -> usize {
         costs.iter().map(|&cost| cost as usize).sum()
     }
 

@@ -2,22 +2,26 @@
 
 use crate::query::{Intent, Scope};
 use crate::score::Hits;
-use crate::{Document, Format, Kind, Query, Unchanged};
+use crate::{Document, Format, Kind, Query, Reason, Unchanged};
 
 /// A segment is worth keeping while it is at least this likely, per token, as an average one.
-pub(crate) const LEAST_WORTH: f32 = 0.1;
-/// A smaller saving is not worth the risk of a retrieval.
-pub(crate) const LEAST_SAVING: usize = 100;
+pub(crate) const LEAST_WORTH: f32 = 0.17;
+/// A smaller saving is not worth the markers.
+const LEAST_SAVING: f32 = 100.0;
+/// The least that it costs to fetch back what was cut, in tokens.
+const RETRIEVAL_TOKENS: f32 = 600.0;
 
 const SHORT_TEXT_TOKENS: usize = 200;
-/// A text of a few lines, such as a directory listing, is read whole at up to this size.
+/// A text of a few sentences, or a listing such as that of `git status`, is read whole at up to this
+/// size.
+const LISTING_TOKENS: usize = 600;
 const FEW_SEGMENTS: usize = 16;
-const FEW_SEGMENTS_TOKENS: usize = 600;
 
 pub(crate) fn passes_whole(document: &Document, query: &Query) -> Option<Unchanged> {
     let tokens = document.tokens();
+    let is_listing = || is_mostly_records(document) && !Hits::new(document, query).pinpoints;
     if tokens < SHORT_TEXT_TOKENS
-        || (tokens < FEW_SEGMENTS_TOKENS && document.len() <= FEW_SEGMENTS)
+        || (tokens < LISTING_TOKENS && (document.len() <= FEW_SEGMENTS || is_listing()))
     {
         return Some(Unchanged::NotWorthCutting);
     }
@@ -27,6 +31,14 @@ pub(crate) fn passes_whole(document: &Document, query: &Query) -> Option<Unchang
         Scope::Records => is_mostly_records(document) && !names_one_record(document, query),
     };
     needs_all.then_some(Unchanged::RequestNeedsAll)
+}
+
+/// Whether a cut saves more than the retrievals that it risks. In a short listing where every line
+/// is as likely as the next, it does not.
+pub(crate) fn pays(saving: usize, chances: &[f32], kept: &[Option<Reason>]) -> bool {
+    let cut = chances.iter().zip(kept).filter(|(_, kept)| kept.is_none());
+    let risk: f32 = cut.map(|(chance, _)| chance).sum();
+    saving as f32 >= LEAST_SAVING + risk * RETRIEVAL_TOKENS
 }
 
 fn is_mostly_records(document: &Document) -> bool {

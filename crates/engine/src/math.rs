@@ -22,3 +22,10 @@ pub(crate) fn normalise(values: &mut [f32]) {
 pub(crate) fn max(values: &[f32]) -> f32 {
     values.iter().copied().fold(0.0, f32::max)
 }
+
+/// Moves values towards others, by a share of the way.
+pub(crate) fn mix(values: &mut [f32], others: &[f32], share: f32) {
+    for (value, other) in values.iter_mut().zip(others) {
+        *value += share * (other - *value);
+    }
+}

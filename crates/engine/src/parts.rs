@@ -63,8 +63,10 @@ impl Parts {
         };
         let (index, costs): (_, Vec<u32>) =
             if parallel { rayon::join(index, count) } else { (index(), count()) };
-        let tokens = Document::sum(&costs);
-        Ok(Document { text: &self.joined, outline, index, costs, parts, grain, tokenizer, tokens })
+        Ok(Document {
+            parts,
+            ..Document::assemble(&self.joined, outline, index, costs, grain, tokenizer)
+        })
     }
 }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::segment::Role;
+use crate::segment::{Role, line_break};
 use crate::{Document, Format, Kind, Reason};
 
 /// A shortened text.
@@ -37,9 +37,11 @@ fn render_segments(
     if all.is_empty() {
         return Rendered::default();
     }
+    let bounds = document.span(all.start).start..document.span(all.end - 1).end;
     let mut writer = Writer {
         document,
-        bounds: document.span(all.start).start..document.span(all.end - 1).end,
+        line_break: line_break(&document.text()[bounds.clone()]),
+        bounds,
         markers,
         out: Rendered::default(),
         marked: false,
@@ -65,6 +67,7 @@ struct Writer<'a> {
     document: &'a Document<'a>,
     /// The bytes that are being rendered.
     bounds: Range<usize>,
+    line_break: char,
     markers: bool,
     out: Rendered,
     marked: bool,
@@ -92,8 +95,8 @@ impl Writer<'_> {
             Role::JsonString if self.markers => self.marker("[", measure(gap), "] "),
             Role::JsonString => self.out.text.push(' '),
             role if self.markers => self.text_marker(role, segments, span),
-            _ if self.out.text.is_empty() || self.out.text.ends_with('\n') => {}
-            _ => self.out.text.push('\n'),
+            _ if self.out.text.is_empty() || self.out.text.ends_with(self.line_break) => {}
+            _ => self.out.text.push(self.line_break),
         }
     }
 
@@ -101,16 +104,17 @@ impl Writer<'_> {
         let text = self.document.text();
         let gap = &text[span.clone()];
         let inside = &self.document.segments()[segments];
-        let whole_lines = (span.start == 0 || text[..span.start].ends_with('\n'))
-            && (span.end == self.bounds.end || gap.ends_with('\n'));
+        let whole_lines = (span.start == self.bounds.start
+            || text[..span.start].ends_with(self.line_break))
+            && (span.end == self.bounds.end || gap.ends_with(self.line_break));
         let items = || inside.iter().map(|segment| segment.items as usize).sum();
         let all = |kind: Kind| inside.iter().all(|segment| segment.kind == kind);
         let amount = match role {
             Role::Table if all(Kind::Row) => (items(), "row"),
             Role::Cells if all(Kind::Field) => (items(), "cell"),
             _ if whole_lines => (
-                memchr::memchr_iter(b'\n', gap.as_bytes()).count()
-                    + usize::from(!gap.ends_with('\n')),
+                memchr::memchr_iter(self.line_break as u8, gap.as_bytes()).count()
+                    + usize::from(!gap.ends_with(self.line_break)),
                 "line",
             ),
             _ if matches!(inside[0].format, Format::Html | Format::Xml) => {
@@ -118,8 +122,10 @@ impl Writer<'_> {
             }
             _ => measure(gap),
         };
-        let ending =
-            ["\r\n", "\n", " "].into_iter().find(|ending| gap.ends_with(ending)).unwrap_or("");
+        let ending = ["\r\n", "\n", "\r", " "]
+            .into_iter()
+            .find(|ending| gap.ends_with(ending))
+            .unwrap_or("");
         // Outside its root element, XML allows no text.
         let outside_root = role == Role::Section
             && inside.iter().all(|segment| segment.format == Format::Xml)
@@ -135,7 +141,9 @@ impl Writer<'_> {
     fn json_marker(&mut self, group: usize, segments: Range<usize>, gap: &str) {
         let members = self.members(group, segments);
         let content = gap.trim_ascii_start();
-        self.out.text.push_str(gap[..gap.len() - content.len()].rsplit('\n').next().unwrap_or(""));
+        self.out.text.push_str(
+            gap[..gap.len() - content.len()].rsplit(self.line_break).next().unwrap_or(""),
+        );
         match self.document.groups()[group].role {
             Role::JsonObject => {
                 let key = self.next_key(group);

@@ -7,6 +7,8 @@ use crate::{Document, Format, Kind};
 
 /// After this many candidates in a row that do not fit, the budget counts as spent.
 const PATIENCE: usize = 48;
+/// Purchases are given back for a likelier segment at most this often, which bounds the work.
+const MOST_TRADES: usize = 8;
 /// The first marker also says that only this view is shortened.
 const FIRST_MARKER_EXTRA: i64 = 3;
 
@@ -37,6 +39,7 @@ pub struct Selector<'a> {
     bought: Vec<u32>,
     receipts: Vec<(u32, i64)>,
     spent: i64,
+    trades: usize,
     pending: Vec<(usize, Reason)>,
 }
 
@@ -54,6 +57,7 @@ impl<'a> Selector<'a> {
             bought: Vec::new(),
             receipts: Vec::new(),
             spent: 0,
+            trades: 0,
             pending: Vec::new(),
         };
         for part in &document.parts {
@@ -62,7 +66,7 @@ impl<'a> Selector<'a> {
         if markers && !document.is_empty() && document.parts.is_empty() {
             selector.spent = selector.marker(0) + FIRST_MARKER_EXTRA;
         }
-        let inside = crate::score::gather(document, chances, |a, b| a + b);
+        let inside = document.outline.gather(chances, |a, b| a + b);
         for (group, chance) in document.groups().iter().zip(inside) {
             let heads = document.outline.heads(group).filter(|&head| chances[head] * 4.0 < chance);
             let tokens: u32 = heads.map(|head| document.costs[head] + 2).sum();
@@ -107,7 +111,7 @@ impl<'a> Selector<'a> {
     /// `least_worth` chance per token.
     pub fn buy(&mut self, budget: usize, enough: usize, least_worth: f32) {
         let budget = i64::try_from(budget).unwrap_or(i64::MAX);
-        let mut refusals = 0;
+        let (mut refusals, settled) = (0, self.receipts.len());
         while let Some(offer) = self.candidates.pop() {
             let (worth, segment) = (f32::from_bits((offer >> 32) as u32), !offer as u32 as usize);
             let sated = worth < least_worth && self.spent() >= enough;
@@ -116,15 +120,46 @@ impl<'a> Selector<'a> {
                 break;
             }
             if self.kept[segment].is_none() {
-                refusals = if self.try_keep(segment, budget) { 0 } else { refusals + 1 };
+                refusals = if self.trade_for(segment, budget, settled) { 0 } else { refusals + 1 };
             }
         }
     }
 
-    /// Keeps a segment and all that it needs, if the total stays within `budget`.
-    fn try_keep(&mut self, segment: usize, budget: i64) -> bool {
-        if self.spent + self.price(segment) > budget + 2 * self.marker(segment) {
-            return false;
+    /// Keeps a segment, giving back the latest purchases if it does not fit and is likelier than all
+    /// of them together. Otherwise scraps would crowd a long answer out of a small budget.
+    ///
+    /// The first `settled` purchases stay.
+    fn trade_for(&mut self, segment: usize, budget: i64, settled: usize) -> bool {
+        let mut advantage = self.chances[segment];
+        while let Err(excess) = self.try_keep(segment, budget) {
+            let enough = self.spent - excess;
+            let latest = self.receipts[settled..].iter().rev();
+            let Some(&(first, _)) = latest.take(PATIENCE).find(|(_, spent)| *spent <= enough)
+            else {
+                return false;
+            };
+            let returned = self.bought[first as usize..].to_vec();
+            advantage -= returned.iter().map(|&at| self.chances[at as usize]).sum::<f32>();
+            if advantage <= 0.0 || self.trades == MOST_TRADES {
+                return false;
+            }
+            self.trades += 1;
+            while self.bought.len() > first as usize {
+                self.undo();
+            }
+            for at in returned {
+                self.candidates.extend(self.candidate(at as usize));
+            }
+        }
+        true
+    }
+
+    /// Keeps a segment and all that it needs, or says by how many tokens at least that would pass
+    /// `budget`.
+    fn try_keep(&mut self, segment: usize, budget: i64) -> Result<(), i64> {
+        let excess = self.spent + self.price(segment) - budget;
+        if excess > 2 * self.marker(segment) {
+            return Err(excess);
         }
         let first = self.bought.len();
         self.receipts.push((first as u32, self.spent));
@@ -138,9 +173,10 @@ impl<'a> Selector<'a> {
             self.bridge(next as usize);
             bridged += 1;
         }
-        if self.spent > budget {
+        let excess = self.spent - budget;
+        if excess > 0 {
             self.undo();
-            return false;
+            return Err(excess);
         }
         // Neighbours no longer need a marker of their own.
         for at in first..self.bought.len() {
@@ -149,7 +185,7 @@ impl<'a> Selector<'a> {
                 [segment.wrapping_sub(1), segment + 1].map(|neighbour| self.candidate(neighbour));
             self.candidates.extend(neighbours.into_iter().flatten());
         }
-        true
+        Ok(())
     }
 
     /// Undoes the latest purchases until at least `tokens` are saved.

@@ -347,3 +347,164 @@ mod documents {
         }
     }
 }
+
+mod rankings {
+    use super::*;
+
+    fn processes() -> String {
+        let cpu = |n| if n == 57 { "97.3".to_owned() } else { format!("0.{}", n % 10) };
+        let row = |n| format!("app     {}   {:>4}   worker --id {n}\n", 1000 + n, cpu(n));
+        format!("USER     PID   %CPU   COMMAND\n{}", repeat(110, row))
+    }
+
+    #[test]
+    fn a_question_that_names_a_column_keeps_its_outlier() {
+        for query in ["Which process is using CPU?", "What is eating my CPU?"] {
+            assert_keeps(&within(120, &processes(), query), &["%CPU", "97.3"]);
+        }
+    }
+
+    #[test]
+    fn the_largest_and_the_smallest_stay_whatever_their_units() {
+        let size = |n| match n {
+            57 => "1.2G".to_owned(),
+            80 => "4K".to_owned(),
+            _ => format!("{}M", 100 + n * 37 % 800),
+        };
+        let listing = repeat(150, |n| format!("{}\tdepot/crate{n}.bin\n", size(n)));
+        assert_keeps(&within(90, &listing, "Which is the largest file?"), &["1.2G"]);
+        assert_keeps(&within(90, &listing, "Which one is smallest?"), &["4K"]);
+    }
+}
+
+mod calls {
+    use super::*;
+
+    fn status(files: usize) -> String {
+        let hint = "  (use \"git restore --staged <file>...\" to unstage)\n";
+        let changes = repeat(files, |n| format!("\tmodified:   src/{}/part{n}.py\n", cargo(n)));
+        format!("On branch tax\nChanges to be committed:\n{hint}{changes}")
+    }
+
+    #[test]
+    fn a_short_listing_passes_whole_unless_the_query_names_one_line() {
+        for query in ["bash: {\"command\": \"git status\"}", "Commit my changes"] {
+            let result = checked(&status(40), query, Options::default());
+            assert_eq!(result.unchanged, Some(Unchanged::NotWorthCutting), "{query}");
+        }
+    }
+
+    #[test]
+    fn a_commands_programs_and_flags_are_not_searched_for_but_its_arguments_are() {
+        let ask = |command: &str| {
+            within(80, &status(90), &format!("bash: {{\"command\": {command}}}")).text
+        };
+        let unasked = within(80, &status(90), "").text;
+        assert_eq!(ask("\"sudo git status -s | cat 2>&1\""), unasked);
+        assert_eq!(ask("[\"bash\", \"-lc\", \"git status\"]"), unasked);
+        assert!(ask("\"git status | grep part71\"").contains("part71.py"));
+    }
+
+    #[test]
+    fn a_question_about_one_test_keeps_its_failure_before_any_other() {
+        let failure = |n| {
+            let name = if n == 4 { "test_mooring".to_owned() } else { format!("test_parcel{n}") };
+            let verdict = if n == 4 { "KeyError: 'gate'" } else { "AssertionError: assert 7 == 8" };
+            format!(
+                "______ {name} ______\n\n    def {name}():\n>       check({n})\nE       {verdict}\n\ntests/test_depot.py:{n}: Error\n"
+            )
+        };
+        let passes = repeat(80, |n| format!("tests/test_depot.py::test_load{n} PASSED\n"));
+        let run = format!(
+            "{passes}tests/test_depot.py::test_mooring FAILED\n{}FAILED tests/test_depot.py::test_mooring\n",
+            repeat(9, failure)
+        );
+        let query = "bash: {\"command\": \"pytest -v\"}\nWhy does test_mooring fail?";
+        assert_keeps(&within(130, &run, query), &["_ test_mooring _", "KeyError: 'gate'"]);
+    }
+}
+
+mod titles {
+    use super::*;
+
+    #[test]
+    fn a_change_stands_under_its_own_release() {
+        for title in ["v1.4.#  (May 2020)", "Version 1.#", "depot (1.#-1) unstable; urgency=low"] {
+            let release = |n: usize| {
+                let entry = if n == 17 { FACT.to_owned() } else { filler(n) };
+                format!(
+                    "{}\nperf: {}\ncli: {entry}\n\n",
+                    title.replace('#', &n.to_string()),
+                    filler(n + 1)
+                )
+            };
+            let kept = with_its_needs(&repeat(30, release), FACT);
+            assert!(kept.starts_with(&title.replace('#', "17")), "{kept}");
+        }
+    }
+
+    #[test]
+    fn latex_sections_directives_and_defined_terms_head_what_follows() {
+        let layouts = [
+            ("\\section{Part #}", "\nBODY\n"),
+            (".. option:: --part-#", "\n\n   BODY\n\n"),
+            ("<dl><dt>Part #</dt>", "<dd>BODY</dd></dl>\n"),
+        ];
+        for (title, body) in layouts {
+            let part = |n: usize| {
+                let words = if n == 17 { format!("{} {FACT}", filler(n)) } else { paragraph(n) };
+                title.replace('#', &n.to_string()) + &body.replace("BODY", &words)
+            };
+            let kept = with_its_needs(&repeat(30, part), FACT);
+            assert!(kept.contains("art-17") || kept.contains("Part 17"), "{kept}");
+        }
+    }
+
+    #[test]
+    fn a_colon_in_a_name_or_in_brackets_does_not_make_a_speaker() {
+        for sentence in
+            ["Munich (German: München) lies on the Isar.", "Dune: Part Two is a film about sand."]
+        {
+            let text =
+                format!("{}\n\n{sentence} {}\n\n{}\n", paragraph(0), filler(9), paragraph(1));
+            assert_eq!(segment_with(&text, sentence).trim_end(), sentence);
+        }
+    }
+
+    #[test]
+    fn wrapped_prose_in_a_pre_is_cut_between_sentences() {
+        let wrapped = "Each client should also handle the case where the answer takes too long\n   to arrive at all.";
+        let page = format!("<html><body><pre>\n   {wrapped} {}\n</pre></body></html>", filler(1));
+        assert!(segment_with(&page, "Each client").contains("to arrive at all."));
+    }
+}
+
+#[test]
+fn a_table_saved_with_carriage_returns_alone_is_cut_like_any_other() {
+    let table = format!("id,city,load\n{}", repeat(90, |n| format!("A{n},Oslo,{}\n", cargo(n))));
+    let [clean, saved] = [&table, &table.replace('\n', "\r")]
+        .map(|text| checked(text, "zeppelin", Target::Budget(30)));
+    assert_eq!(saved.format, Format::Table);
+    assert_keeps(&saved, &["id,city,load\r", "rows omitted", "A57,Oslo,zeppelin\r"]);
+    assert_keeps(&clean, &["id,city,load\n", "rows omitted", "A57,Oslo,zeppelin\n"]);
+}
+
+#[test]
+fn a_long_answer_displaces_scraps_from_a_small_budget() {
+    let answer = format!(
+        "The zeppelin moors at gate 41, {}and leaves at dawn.",
+        "beside the old crane, ".repeat(9)
+    );
+    let text = format!(
+        "{}{answer}\n\n{}",
+        repeat(9, |n| format!("Note {n} is here.\n\n")),
+        repeat(9, |n| paragraph(n) + "\n\n")
+    );
+    let document = Document::new(&text, &Options::default()).unwrap();
+    let mut chances = vec![0.0; document.len()];
+    let long = document.segment_at(text.find("The zeppelin").unwrap());
+    (chances[1], chances[long]) = (0.3, 0.7);
+    let mut selector = Selector::new(&document, &chances, true);
+    selector.buy(document.tokens_of(long..long + 1) + 14, 0, 0.0);
+    assert!(selector.kept()[long].is_some() && selector.kept()[1].is_none());
+}

@@ -5,17 +5,29 @@ use fastrand::Rng;
 use germane::training::{Features, Network};
 use multiversion::multiversion;
 
+use crate::exercises::Exercise;
 use crate::lessons::Lesson;
 
 const FIRST: usize = Network::FIRST;
 const SECOND: usize = Network::SECOND;
 
-const EPOCHS: usize = 16;
+const EPOCHS: usize = 20;
 const BATCH: usize = 8;
 const RATE: f32 = 0.008;
 const DECAY: f32 = 0.12;
 /// The share of features hidden in each lesson, so that no verdict rests on one of them.
-const DROPOUT: f32 = 0.08;
+const DROPOUT: f32 = 0.12;
+/// The share of lessons that hide what kind of text it is, so that the rest carries over to new kinds.
+const BLIND_LESSONS: f32 = 0.3;
+const KIND_OF_TEXT: [&str; 7] = [
+    "kind",
+    "is spoken",
+    "text length",
+    "query length",
+    "intent",
+    "share of fillers",
+    "indentation",
+];
 /// Rows whose error is below one over this are sampled, and count for more when drawn.
 const ROWS_PER_LESSON: f32 = 40.0;
 
@@ -24,26 +36,27 @@ pub fn train(set: &[(&Lesson, Features)], random: &mut Rng) -> Network {
     let mut network = starting_network(set[0].1.names().len(), random);
     let size = network.weights.len();
     let (mut momentum, mut variance) = (vec![0.0_f32; size], vec![0.0_f32; size]);
-    let mut order: Vec<_> = set.iter().collect();
-    let (steps, mut step, mut warmth) =
-        ((EPOCHS * set.len().div_ceil(BATCH)) as f32, 0.0_f32, 0.0_f32);
+    let mut order: Vec<&(&Lesson, Features)> = Vec::new();
     for _ in 0..EPOCHS {
-        random.shuffle(&mut order);
-        for batch in order.chunks(BATCH) {
-            let mut gradient = vec![0.0; size];
-            for (lesson, features) in batch {
-                learn(network.clone(), lesson, features, random, &mut gradient);
-            }
-            step += 1.0;
-            warmth = 0.99 * warmth + 0.01;
-            let rate = RATE * (step / 50.0).min(1.0) * (1.0 - step / steps);
-            for (at, weight) in network.weights.iter_mut().enumerate() {
-                // The tiny terms keep idle weights out of the slow subnormal range.
-                momentum[at] = 0.9 * momentum[at] + 0.1 * gradient[at] + 1e-20;
-                variance[at] = 0.99 * variance[at] + 0.01 * gradient[at] * gradient[at] + 1e-20;
-                *weight -= rate
-                    * (momentum[at] / ((variance[at] / warmth).sqrt() + 1e-3) + DECAY * *weight);
-            }
+        let start = order.len();
+        order.extend(set.iter().filter(|(lesson, _)| random.f32() < lesson.exercise.frequency));
+        random.shuffle(&mut order[start..]);
+    }
+    let (steps, mut step, mut warmth) = (order.len().div_ceil(BATCH) as f32, 0.0_f32, 0.0_f32);
+    for batch in order.chunks(BATCH) {
+        let mut gradient = vec![0.0; size];
+        for (lesson, features) in batch {
+            learn(network.clone(), lesson, features, random, &mut gradient);
+        }
+        step += 1.0;
+        warmth = 0.99 * warmth + 0.01;
+        let rate = RATE * (step / 50.0).min(1.0) * (1.0 - step / steps);
+        for (at, weight) in network.weights.iter_mut().enumerate() {
+            // The tiny terms keep idle weights out of the slow subnormal range.
+            momentum[at] = 0.9 * momentum[at] + 0.1 * gradient[at] + 1e-20;
+            variance[at] = 0.99 * variance[at] + 0.01 * gradient[at] * gradient[at] + 1e-20;
+            *weight -=
+                rate * (momentum[at] / ((variance[at] / warmth).sqrt() + 1e-3) + DECAY * *weight);
         }
     }
     network
@@ -57,15 +70,17 @@ fn learn(
     random: &mut Rng,
     gradient: &mut [f32],
 ) {
-    let shown: Vec<f32> =
-        features.names().iter().map(|_| f32::from(random.f32() >= DROPOUT)).collect();
+    let blind = random.f32() < BLIND_LESSONS;
+    let shows = |name| !(blind && KIND_OF_TEXT.contains(name)) && random.f32() >= DROPOUT;
+    let shown: Vec<f32> = features.names().iter().map(shows).map(f32::from).collect();
     for (weights, shown) in network.weights.chunks_mut(FIRST).zip(&shown) {
         weights.iter_mut().for_each(|weight| *weight *= shown);
     }
     let mut errors = lesson.evidence.chances(network.logits(features));
-    lesson.answers.iter().for_each(|&answer| errors[answer] -= 1.0 / lesson.answers.len() as f32);
+    let Exercise { answers, weight, .. } = lesson.exercise;
+    answers.iter().for_each(|&answer| errors[answer] -= 1.0 / answers.len() as f32);
     // A question with several pieces of evidence is lost with any one of them.
-    let weight = lesson.weight * (lesson.answers.len().min(8) as f32).sqrt();
+    let weight = weight * (answers.len().min(8) as f32).sqrt();
     for (at, error) in errors.into_iter().enumerate() {
         let odds = (error.abs() * ROWS_PER_LESSON).min(1.0);
         if random.f32() < odds {

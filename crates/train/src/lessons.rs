@@ -3,30 +3,26 @@
 use anyhow::Result;
 use fastrand::Rng;
 use germane::training::{Evidence, Features};
-use germane::{Document, Options, Query, Ranker};
+use germane::{Document, Options, Ranker};
 use germane_eval::{Example, Suite};
 use rayon::prelude::*;
 
-use crate::{descent, labels, lookups};
-
-/// Made-up queries per suite, and what each counts for beside a real question.
-const LOOKUPS: usize = 40;
-const LOOKUP_WEIGHT: f32 = 0.5;
+use crate::descent;
+use crate::exercises::{self, Exercise};
 
 /// A document with its queries and their evidence.
 pub struct Source<'a> {
     suite: usize,
     index: usize,
     document: Document<'a>,
-    questions: Vec<(Query, Vec<usize>, f32)>,
+    exercises: Vec<Exercise>,
 }
 
 /// One question, ready to learn from.
 pub struct Lesson<'a> {
     source: &'a Source<'a>,
     pub evidence: Evidence<'a>,
-    pub answers: &'a [usize],
-    pub weight: f32,
+    pub exercise: &'a Exercise,
     features: Features,
 }
 
@@ -45,28 +41,10 @@ pub fn sources(suites: &[Suite], seed: u64) -> Result<Vec<Source<'_>>> {
     let mut examples: Vec<(usize, usize)> = examples.collect();
     examples.retain(|&(suite, index)| may_train_on(&suites[suite], &suites[suite].examples[index]));
     let source = |&(suite, index): &(usize, usize)| {
-        let all = &suites[suite].examples;
-        let document = Document::new(&all[index].context, &Options::default())?;
-        // Each suite counts about the same, as it does in the mean.
-        let weight = (150.0
-            / all.iter().map(|example| example.questions.len()).sum::<usize>() as f32)
-            .min(2.0);
-        let mut questions = Vec::new();
-        for question in &all[index].questions {
-            questions.push((
-                Query::new(&question.query)?,
-                labels::evidence_segments(&document, question),
-                weight,
-            ));
-        }
+        let document = Document::new(&suites[suite].examples[index].context, &Options::default())?;
         let mut random = Rng::with_seed(seed << 32 ^ (suite << 20 | index) as u64);
-        for _ in LOOKUPS * index / all.len()..LOOKUPS * (index + 1) / all.len() {
-            if let Some((query, segment)) = lookups::make_up(&document, &mut random) {
-                questions.push((Query::new(&query)?, vec![segment], LOOKUP_WEIGHT));
-            }
-        }
-        questions.retain(|(query, answers, _)| !query.is_empty() && !answers.is_empty());
-        Ok(Source { suite, index, document, questions })
+        let exercises = exercises::set(&suites[suite], index, &document, &mut random)?;
+        Ok(Source { suite, index, document, exercises })
     };
     examples.par_iter().map(source).collect()
 }
@@ -74,9 +52,9 @@ pub fn sources(suites: &[Suite], seed: u64) -> Result<Vec<Source<'_>>> {
 impl<'a> Lessons<'a> {
     pub fn new(sources: &'a [Source<'a>]) -> Self {
         let lessons = sources.par_iter().flat_map_iter(|source| {
-            source.questions.iter().map(move |(query, answers, weight)| {
-                let evidence = Evidence::new(&source.document, query);
-                Lesson { source, features: evidence.features(), evidence, answers, weight: *weight }
+            source.exercises.iter().map(move |exercise| {
+                let evidence = Evidence::new(&source.document, &exercise.query);
+                Lesson { source, features: evidence.features(), evidence, exercise }
             })
         });
         Self(lessons.collect())

@@ -39,6 +39,27 @@ pub fn make_up(document: &Document, random: &mut Rng) -> Option<(String, usize)>
     })
 }
 
+/// A question about one named thing in a log that has other failures too, and its lines.
+pub fn named_failure(document: &Document, random: &mut Rng) -> Option<(String, Vec<usize>)> {
+    (0..ATTEMPTS).find_map(|_| {
+        let first = random.usize(..document.len());
+        let is_name =
+            |word: &&str| word.contains('_') || word.chars().skip(1).any(char::is_uppercase);
+        let name = random
+            .choice(words(document.segment_text(first)).filter(is_name).collect::<Vec<_>>())?;
+        let lines = (first..document.len()).take(random.usize(1..5));
+        let lines = lines.filter(|&at| document.kind(at) != Kind::Syntax).collect();
+        let query = random.choice([
+            "Why does # fail?",
+            "What is wrong with #?",
+            "error in #",
+            "Did # pass?",
+        ])?;
+        (document.text().matches(name).take(6).count() < 6)
+            .then(|| (query.replace('#', name), lines))
+    })
+}
+
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_')
         .filter(|word| (4..40).contains(&word.len()))

@@ -1,9 +1,13 @@
 //! Trains the ranker from a corpus folder, and measures it on what it was not trained on.
 
 mod descent;
+mod exercises;
+mod hops;
+
 mod labels;
 mod lessons;
 mod lookups;
+mod rewordings;
 
 use std::fs;
 use std::path::PathBuf;

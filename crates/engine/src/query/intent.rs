@@ -10,7 +10,7 @@ const SHORT_QUERY: usize = 400;
 bitflags::bitflags! {
     /// The kinds of answer that a query asks for.
     #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-    pub(crate) struct Intent: u8 {
+    pub(crate) struct Intent: u16 {
         const TIME = 1;
         const AMOUNT = 1 << 1;
         const NAME = 1 << 2;
@@ -19,6 +19,8 @@ bitflags::bitflags! {
         const ODDITY = 1 << 5;
         /// Sets a range or excludes something, so rows that share no word with it may count.
         const FILTER = 1 << 6;
+const HIGHEST = 1 << 7;
+const LOWEST = 1 << 8;
     }
 }
 
@@ -35,7 +37,7 @@ pub(crate) enum Scope {
 }
 
 /// Cues are separated by `|`. A space at either end of one marks a word boundary.
-const INTENTS: [(Intent, &str); 7] = [
+const INTENTS: [(Intent, &str); 9] = [
     (
         Intent::TIME,
         " when | year | date | time | how long | how old | wann | jahr | когда | году |언제|연도|년도|いつ|何年|时候|哪年|哪一年|متى|कब|เมื่อ",
@@ -54,7 +56,7 @@ const INTENTS: [(Intent, &str); 7] = [
     ),
     (
         Intent::FAILURE,
-        " fail| error| wrong | broke| crash| problem| fix | work | worked | succe| pass | passing | passed | go down | exception| red | green | fehler| ошибк|오류|실패|エラー|失敗|错误|失败",
+        " fail| error| wrong | broke| crash| problem| fix | work | worked | succe| pass | passing | passed | go down | die | killed | break | exception| red | green | fehler| ошибк|오류|실패|エラー|失敗|错误|失败",
     ),
     (
         Intent::ODDITY,
@@ -63,6 +65,14 @@ const INTENTS: [(Intent, &str); 7] = [
     (
         Intent::FILTER,
         " over | under | above | below | before | after | since | between | than | not | no | without | other | except | least | most | per | each | every | all ",
+    ),
+    (
+        Intent::HIGHEST,
+        " most | top | highest | largest | biggest | longest | slowest | heaviest | busiest | maximum | max | peak | worst | eating | hogging | meisten | größte| самы|가장|最",
+    ),
+    (
+        Intent::LOWEST,
+        " least | fewest | lowest | smallest | shortest | cheapest | fastest | minimum | min | wenigsten | kleinste| самы|가장|最",
     ),
 ];
 

@@ -1,5 +1,6 @@
 //! What a query asks for: its terms, its phrases and its intent.
 
+mod command;
 mod dates;
 mod intent;
 mod terms;
@@ -33,9 +34,12 @@ impl Query {
         }
         let head = query.floor_char_boundary(READ_BYTES);
         let tail = query.ceil_char_boundary(query.len().saturating_sub(READ_BYTES)).max(head);
-        let (text, asks) = tool_call::plain_text(&[&query[..head], &query[tail..]].join("\n"));
-        let (terms, phrases, words) = terms::read(&text);
+        let (calls, asked) = tool_call::split(&[&query[..head], &query[tail..]].join("\n"));
+        let (asked, asks) = (asked.trim_start(), !asked.trim().is_empty());
+        let title_end = calls.len() + asked.find('\n').unwrap_or(asked.len());
+        let text = calls + asked;
         let (intent, scope) = intent::read(&text);
+        let (terms, phrases, words) = terms::read(&text, title_end, intent);
         // The database has chosen the rows already, and no question narrows them further.
         let scope = if !asks && intent::is_sql(&text) { Scope::Whole } else { scope };
         Ok(Self { text, terms, phrases, intent, scope, words })

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::dates;
+use super::{Intent, dates};
 use crate::words::{
     Cues, MONTHS, NUMBER_WORDS, cues, fold, for_each_word, is_unspaced, parts, relatives, stem,
 };
@@ -48,6 +48,9 @@ const FRAMING: [&str; 30] = [
     "find",
 ];
 
+/// Words in which people ask about any failure, and which a log has on its routine lines.
+const CHORES: &str = "need fix job jobs build run running went wrong cause caused ci pr red green work worked working pass passing look going make check pipeline problem broke broken break last log logs output";
+
 #[derive(Debug, Default)]
 pub(crate) struct Term {
     /// Folded, as the query first spelt it.
@@ -87,12 +90,12 @@ pub(super) struct Terms {
 }
 
 /// Returns the terms, the phrases with the most telling first, and the number of words.
-pub(super) fn read(text: &str) -> (Vec<Term>, Vec<Phrase>, usize) {
+pub(super) fn read(
+    text: &str,
+    title_end: usize,
+    intent: Intent,
+) -> (Vec<Term>, Vec<Phrase>, usize) {
     let mut found = Terms::default();
-    let title_end = text
-        .trim_start()
-        .find('\n')
-        .map_or(text.len(), |at| at + text.len() - text.trim_start().len());
     let mut tokens: Vec<Token> = Vec::new();
     for_each_word(text, |span| {
         let (word, in_title) = (&text[span.clone()], span.start < title_end);
@@ -129,9 +132,18 @@ pub(super) fn read(text: &str) -> (Vec<Term>, Vec<Phrase>, usize) {
         .iter()
         .take_while(|token| tokens.len() <= MOST_WORDS_PAIRED || token.span.start < title_end);
     for pair in tokens[..paired.count()].windows(2) {
+        found.add_joined(&pair[0], &pair[1], text);
         if pair.iter().any(|token| found.terms[token.term].weight > 0.3) {
             found.add_phrase(pair.iter().map(|token| Some(token.term)).collect(), false);
         }
+    }
+    if intent.contains(Intent::FAILURE) && tokens.len() <= MOST_WORDS_PAIRED {
+        let is_chore = |term: &&mut Term| CHORES.split(' ').any(|chore| chore == term.word);
+        found
+            .terms
+            .iter_mut()
+            .filter(is_chore)
+            .for_each(|term| (term.weight, term.entity) = (term.weight.min(0.2), false));
     }
     (found.terms, found.phrases, tokens.len())
 }
@@ -207,6 +219,21 @@ impl Terms {
         })
     }
 
+    /// Lets `gall bladder` match `gallbladder`.
+    fn add_joined(&mut self, first: &Token, second: &Token, text: &str) {
+        let is_word = |token: &Token| {
+            self.terms[token.term].weight >= 1.0
+                && token.folded.bytes().all(|byte| byte.is_ascii_lowercase())
+        };
+        let apart = matches!(text.get(first.span.end..second.span.start), Some(" " | "-"));
+        if apart && is_word(first) && is_word(second) {
+            let joined = stem(&format!("{}{}", first.folded, second.folded)).into_owned();
+            for token in [first, second] {
+                self.terms[token.term].stems.push(joined.clone());
+            }
+        }
+    }
+
     pub fn add_phrase(&mut self, terms: Vec<Option<usize>>, unit: bool) {
         if self.phrases.len() < 256 && !self.phrases.iter().any(|known| known.terms == terms) {
             self.phrases.push(Phrase { terms, unit });
@@ -217,7 +244,7 @@ impl Terms {
     fn add_units(&mut self, tokens: &[Token], text: &str) {
         let between = |a: &Token, b: &Token| text.get(a.span.end..b.span.start).unwrap_or(" \n");
         let joined = |a: &Token, b: &Token| {
-            matches!(between(a, b), "." | "-" | "/" | ":" | "::" | "," | "@" | "" | "T")
+            matches!(between(a, b), "." | "-" | "/" | ":" | "::" | "," | "@" | "&" | "" | "T")
         };
         let is_name = |token: &Token| {
             text[token.span.clone()].starts_with(|c: char| c.is_uppercase() || c.is_ascii_digit())

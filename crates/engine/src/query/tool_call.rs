@@ -2,29 +2,31 @@
 
 use serde_json::Value;
 
+use super::command;
 use crate::words::unescape;
 
-/// The query with each `name: {arguments}` or `name({arguments})` replaced by its values, and
-/// whether it says anything besides its calls.
-pub(super) fn plain_text(query: &str) -> (String, bool) {
-    let (mut text, mut rest, mut asks) = (String::new(), query, false);
+const COMMAND_KEYS: [&str; 2] = ["command", "cmd"];
+
+/// The values of each `name: {arguments}` or `name({arguments})` in a query, and all the rest of it.
+pub(super) fn split(query: &str) -> (String, String) {
+    let (mut calls, mut asked, mut rest) = (String::new(), String::new(), query);
     while let Some(line) = rest.split_inclusive('\n').next() {
         if let Some((name, arguments, after)) = call(rest, line) {
-            let start = text.len();
-            values(&arguments, "", &mut text);
+            let start = calls.len();
+            values(&arguments, "", &mut calls);
             // With no arguments to go by, `get_errors` says something. Beside them it misleads.
-            if !text[start..].contains(char::is_alphabetic) {
-                text.push_str(&name.replace('_', " "));
-                text.push('\n');
+            let is_shell = COMMAND_KEYS.iter().any(|key| arguments.get(key).is_some());
+            if !is_shell && !calls[start..].contains(char::is_alphabetic) {
+                calls.push_str(&name.replace('_', " "));
+                calls.push('\n');
             }
             rest = after.trim_start_matches([')', ' ', '\n']);
         } else {
-            unescape(line, false, &mut text);
-            asks |= !line.trim().is_empty();
+            unescape(line, false, &mut asked);
             rest = &rest[line.len()..];
         }
     }
-    (text, asks)
+    (calls, asked)
 }
 
 fn call<'a>(rest: &'a str, line: &'a str) -> Option<(&'a str, Value, &'a str)> {
@@ -44,6 +46,14 @@ fn values(value: &Value, key: &str, text: &mut String) {
         ["limit", "max", "offset", "page", "top", "num_", "count", "timeout", "tail", "lines"];
     match value {
         Value::Object(fields) => fields.iter().for_each(|(key, value)| values(value, key, text)),
+        Value::Array(words) if COMMAND_KEYS.contains(&key) => {
+            let words: Vec<&str> = words.iter().filter_map(Value::as_str).collect();
+            values(&words.join(" ").into(), key, text);
+        }
+        Value::String(line) if COMMAND_KEYS.contains(&key) => {
+            command::arguments(line, text);
+            text.push('\n');
+        }
         Value::Array(items) => items.iter().for_each(|item| values(item, key, text)),
         Value::Null | Value::Bool(false) => {}
         Value::Number(_)

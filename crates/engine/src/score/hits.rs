@@ -3,11 +3,14 @@
 use super::matching::{Match, matches};
 use crate::math::ln;
 use crate::query::Phrase;
-use crate::{Document, Query};
+use crate::{Document, Kind, Query};
 
 /// The low half has a bit for each of the most telling terms, the high half for each phrase.
 pub(super) type Mask = u128;
 
+/// What a word counts for if it is not in the query's title.
+const BODY_WEIGHT: f32 = 0.4;
+const MOST_SUBJECT_HOLDERS: u32 = 24;
 const TERM_BITS: usize = 64;
 pub(super) const TERMS: Mask = u64::MAX as Mask;
 
@@ -67,6 +70,8 @@ pub(super) fn bits(mask: Mask) -> impl Iterator<Item = usize> {
 #[derive(Debug)]
 pub(crate) struct Hits {
     pub(super) exact: Vec<Mask>,
+    /// For each group, what its heads and those of the groups around it hold.
+    pub(super) of_heads: Vec<Mask>,
     /// Includes the exact terms.
     pub(super) loose: Vec<u64>,
     /// The inverse frequencies of a segment's words that the query has, added up.
@@ -78,6 +83,11 @@ pub(crate) struct Hits {
     pub(super) found: f32,
     /// Whether a name, number or identifier of the query singles out a few segments.
     pub pinpoints: bool,
+    /// The names, numbers and identifiers of the query that only some segments have.
+    pub(super) subjects: Mask,
+    pub(super) names_a_column: bool,
+    /// Whether the query goes on below its title.
+    pub(super) has_body: bool,
     meanings: Vec<Meaning>,
     meaning_of: Vec<u32>,
     terms: Vec<usize>,
@@ -99,6 +109,7 @@ impl Hits {
                 term.weight
                     * (1.0 + 0.4 * ln(term.count.max(1) as f32))
                     * document.tokenizer.rarity(&term.word)
+                    * if term.in_title { 1.0 } else { BODY_WEIGHT }
             })
             .collect();
         let weight = |term: usize| match holding[term] {
@@ -124,6 +135,7 @@ impl Hits {
         let none = || Weights::new(|_| 0.0);
         let mut hits = Self {
             exact: Vec::with_capacity(document.len()),
+            of_heads: Vec::with_capacity(document.groups().len()),
             loose: Vec::with_capacity(document.len()),
             matched: Vec::with_capacity(document.len()),
             weights: none(),
@@ -131,11 +143,19 @@ impl Hits {
             title: none(),
             found,
             pinpoints: false,
+            subjects: 0,
+            names_a_column: false,
+            has_body: query.terms.iter().any(|term| term.weight > 0.0 && !term.in_title),
             meanings,
             meaning_of,
             terms,
         };
         let phrase_holding = hits.scan(document, &phrases);
+        for group in document.groups() {
+            let outer = hits.of_heads.get(group.parent as usize).copied().unwrap_or(0);
+            let heads = document.outline.heads(group);
+            hits.of_heads.push(heads.fold(outer, |mask, head| mask | hits.exact[head]));
+        }
 
         let term = |bit: usize| hits.terms.get(bit).map(|&term| (term, &query.terms[term]));
         let phrase = |bit: usize| {
@@ -159,7 +179,15 @@ impl Hits {
         let holders = |bit: usize| {
             term(bit).map_or_else(|| phrase_holding[bit - TERM_BITS], |(id, _)| holding[id][0])
         };
-        hits.pinpoints = (0..128).any(|bit| is_entity(bit) && (1..=3).contains(&holders(bit)));
+        // A column's name is rare too, but speaks of every row.
+        let headers = (0..document.len()).filter(|&at| document.kind(at) == Kind::Header);
+        let columns = headers.fold(0, |mask, header| mask | hits.exact[header]);
+        hits.names_a_column = weights.share(columns) > 0.1;
+        hits.pinpoints =
+            bits(!columns).any(|bit| is_entity(bit) && (1..=3).contains(&holders(bit)));
+        let is_subject =
+            |&bit: &usize| is_entity(bit) && (1..=MOST_SUBJECT_HOLDERS).contains(&holders(bit));
+        hits.subjects = bits(!columns).filter(is_subject).fold(0, |mask, bit| mask | 1 << bit);
         hits.entities = Weights::new(|bit| weights.bits[bit] * f32::from(is_entity(bit)));
         hits.title = Weights::new(|bit| {
             term(bit).filter(|(_, term)| term.in_title).map_or(0.0, |(id, _)| priors[id])
@@ -196,6 +224,11 @@ impl Hits {
             self.matched.push(matched);
         }
         holding
+    }
+
+    /// What a segment holds, together with the heads that it stands under.
+    pub(super) fn with_heads(&self, document: &Document, segment: usize) -> Mask {
+        self.exact[segment] | self.of_heads[document.segments()[segment].group as usize]
     }
 
     /// The terms that a word of the text stands for.

@@ -165,7 +165,11 @@ fn add_near_misses(index: &Index, terms: &[Term], found: &mut Vec<Match>) {
                     fold(spelling, &mut folded);
                     strsim::osa_distance(&folded, &term.word) <= edits
                 };
-            if ending || close {
+            // Keys and column names are often the first three letters of a word.
+            let clipped = bytes.len() == 3
+                && wanted[..3].eq_ignore_ascii_case(bytes)
+                && index.vocabulary.words[word].cues.is_content();
+            if ending || close || (clipped && spelt) {
                 found.push(Match {
                     word: word as u32,
                     term: id as u32,

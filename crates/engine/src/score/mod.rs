@@ -1,9 +1,8 @@
 //! Stage two: estimate each segment's chance of being the evidence.
 
+mod alarms;
 mod features;
-mod feedback;
 mod hits;
-mod links;
 mod matching;
 mod network;
 mod oddity;
@@ -11,11 +10,11 @@ mod ranker;
 mod salience;
 mod spread;
 mod table;
+mod vicinity;
 
 pub(crate) use hits::Hits;
 pub use network::Network;
 pub use ranker::{Evidence, Ranker};
-pub(crate) use spread::gather;
 pub use table::Features;
 
 use crate::{Document, Query};

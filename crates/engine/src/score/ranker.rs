@@ -2,9 +2,15 @@
 
 use std::sync::LazyLock;
 
-use super::{Features, Hits, Network, Scorer, features, feedback, links, salience};
+use super::{Features, Hits, Network, Scorer, alarms, features, salience, vicinity};
 use crate::math::normalise;
+use crate::query::Intent;
 use crate::{Document, Kind, Query};
+
+/// On documents that it was not trained on, the network is a little too sure.
+const CONFIDENCE: f32 = 0.9;
+/// A longer query about a failure is a bug report, and speaks for itself.
+const BRIEF_QUERY_WORDS: usize = 60;
 
 /// Scores segments by their matches, their surroundings and their shape.
 #[derive(Debug, Clone, PartialEq)]
@@ -45,14 +51,17 @@ impl Ranker {
 impl Scorer for Ranker {
     fn score(&self, document: &Document, query: &Query) -> Vec<f32> {
         if query.is_empty() || document.is_empty() {
-            return salience::chances(document, true);
+            return salience::chances(document, true, &alarms::scores(document));
         }
         let evidence = Evidence::new(document, query);
         let mut features = evidence.features();
         evidence.review(&mut features, &self.first);
-        let mut chances = evidence.chances(self.second.logits(&features));
+        let mut logits = self.second.logits(&features);
         drop(features);
-        salience::blend(&mut chances, document, query, &evidence.hits);
+        logits.iter_mut().for_each(|logit| *logit *= CONFIDENCE);
+        let mut chances = evidence.chances(logits);
+        vicinity::blend(&mut chances, document, &evidence.hits);
+        salience::blend(&mut chances, document, query, &evidence.hits, &evidence.alarms);
         chances
     }
 }
@@ -63,24 +72,28 @@ pub struct Evidence<'a> {
     document: &'a Document<'a>,
     query: &'a Query,
     hits: Hits,
+    /// Empty unless the query asks about a failure.
+    alarms: Vec<f32>,
 }
 
 impl<'a> Evidence<'a> {
     /// Finds the query's terms and phrases in a document that is not empty.
     pub fn new(document: &'a Document<'a>, query: &'a Query) -> Self {
-        Self { document, query, hits: Hits::new(document, query) }
+        let asked = query.intent.contains(Intent::FAILURE) && query.words < BRIEF_QUERY_WORDS;
+        let hits = Hits::new(document, query);
+        let alarms = if asked { alarms::of_subjects(document, &hits) } else { Vec::new() };
+        Self { document, query, hits, alarms }
     }
 
     /// The first pass's features.
     pub fn features(&self) -> Features {
-        features::extract(self.document, self.query, &self.hits)
+        features::extract(self.document, self.query, &self.hits, &self.alarms)
     }
 
     /// Runs the first pass and appends what the second learns from it.
     pub fn review(&self, features: &mut Features, first: &Network) {
         let chances = self.chances(first.logits(features));
-        feedback::extend(features, self.document, &chances);
-        links::extend(features, self.document, &self.hits, &chances);
+        features::review(features, self.document, &self.hits, &chances);
     }
 
     /// Turns logits into chances. Brackets and the like get none.

@@ -2,33 +2,51 @@
 
 use super::spread::{best_nearby, fading};
 use super::{Hits, oddity};
-use crate::math::normalise;
+use crate::math::{mix, normalise};
 use crate::query::Intent;
 use crate::words::Cues;
 use crate::{Document, Kind, Query};
 
 /// Mixes salience into the ranker's chances: much for a vague query, a trace for a pointed one.
-pub(super) fn blend(chances: &mut [f32], document: &Document, query: &Query, hits: &Hits) {
+pub(super) fn blend(
+    chances: &mut [f32],
+    document: &Document,
+    query: &Query,
+    hits: &Hits,
+    reports: &[f32],
+) {
     let share = if hits.pinpoints {
         0.01
     } else if query.intent.contains(Intent::ODDITY) {
         0.6
     } else if hits.found < 0.2 {
         0.25
-    } else if query.intent.contains(Intent::FAILURE) {
-        0.1
+    } else if query.intent.contains(Intent::FAILURE) && hits.subjects == 0 {
+        0.2
     } else {
         0.01
     };
-    for (chance, salience) in chances.iter_mut().zip(self::chances(document, share >= 0.1)) {
-        *chance += share * (salience - *chance);
+    mix(chances, &self::chances(document, share >= 0.1, reports), share);
+    // No word of "which is slowest?" or "what is using the CPU?" is in the row that answers it.
+    let ranks = query.intent.intersects(Intent::HIGHEST | Intent::LOWEST);
+    if !hits.pinpoints && (ranks || hits.names_a_column) {
+        let mut standing_out = oddity::scores(document, query.intent);
+        normalise(&mut standing_out);
+        if standing_out.iter().any(|&score| score > 0.0) {
+            mix(chances, &standing_out, if ranks { 0.3 } else { 0.1 });
+        }
     }
 }
 
 /// Each segment's share of what stands out. Comparing records field by field is `thorough`.
-pub(super) fn chances(document: &Document, thorough: bool) -> Vec<f32> {
+/// `reports` has [`alarms::scores`](super::alarms::scores), or is empty.
+pub(super) fn chances(document: &Document, thorough: bool, reports: &[f32]) -> Vec<f32> {
     let index = &document.index;
-    let odd = if thorough { oddity::scores(document) } else { vec![0.0; document.len()] };
+    let odd = if thorough {
+        oddity::scores(document, Intent::empty())
+    } else {
+        vec![0.0; document.len()]
+    };
     let mut alarms = vec![0.0; document.len()];
     let mut chances = Vec::with_capacity(document.len());
     for (at, (segment, profile)) in document.segments().iter().zip(&index.profiles).enumerate() {
@@ -47,7 +65,8 @@ pub(super) fn chances(document: &Document, thorough: bool) -> Vec<f32> {
                 let cue =
                     |cues: Cues, weight: f32| weight * f32::from(profile.cues.intersects(cues));
                 let passing = 1.0 - cue(Cues::SUCCESS, 0.8);
-                let alarm = (cue(Cues::FAILURE, 60.0)
+                let alarm = (cue(Cues::FAILURE, 40.0)
+                    + reports.get(at).map_or(0.0, |sure| 100.0 * sure * sure)
                     + cue(Cues::TROUBLE, 20.0)
                     + cue(Cues::WARNING, 10.0))
                     * passing;

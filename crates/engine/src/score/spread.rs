@@ -78,22 +78,6 @@ pub(super) fn window(
     scores.collect()
 }
 
-/// Joins the values of each group's segments, those of its inner groups included.
-pub(crate) fn gather<T: Copy + Default>(
-    document: &Document,
-    values: &[T],
-    join: impl Fn(T, T) -> T,
-) -> Vec<T> {
-    let mut groups = vec![T::default(); document.groups().len()];
-    for (segment, &value) in document.segments().iter().zip(values) {
-        groups[segment.group as usize] = join(groups[segment.group as usize], value);
-    }
-    for (at, group) in document.groups().iter().enumerate().skip(1).rev() {
-        groups[group.parent as usize] = join(groups[group.parent as usize], groups[at]);
-    }
-    groups
-}
-
 /// For each group, the best value among its heads, or else that of the nearest group with a name.
 pub(super) fn of_heads(document: &Document, value: impl Fn(usize) -> f32) -> Vec<f32> {
     let mut values: Vec<f32> = Vec::with_capacity(document.groups().len());

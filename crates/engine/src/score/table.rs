@@ -49,6 +49,11 @@ impl Features {
         self.columns.push(Column::Constant(pack(value)));
     }
 
+    /// Adds columns that do not apply to this query, and so cost nothing.
+    pub(super) fn zeros(&mut self, name: &'static str, columns: usize) {
+        (0..columns).for_each(|_| self.constant(name, 0.0));
+    }
+
     /// Adds a column. Values are clamped between 0 and 1.
     #[inline]
     pub(super) fn add(&mut self, name: &'static str, values: impl Iterator<Item = f32>) {

@@ -2,7 +2,7 @@
 
 use super::lines::{
     Line, after_item_number, indent, is_bare_link, is_command, is_file_header, is_list_item,
-    leading_digits, next_filled, opens_text,
+    is_release, leading_digits, next_filled, starts_block,
 };
 use super::speakers;
 
@@ -28,9 +28,14 @@ pub(super) fn heading(text: &str, line: Line, end: usize) -> Option<(usize, usiz
     if file || framed("--- ") || framed("=== ") || is_command(title) {
         return Some((0, line.end));
     }
+    if let Some(level) = latex_level(title) {
+        return Some((level, line.end));
+    }
     let next = Line::at(text, line.end, end)?;
     if let Some(level) = underline_level(title, next.text) {
         Some((level, next.end))
+    } else if is_release(text, line) {
+        Some((RESULT_LEVEL, line.end))
     } else if is_result_title(title, next.text) {
         let named_below = next.text.starts_with("Title: ") && next.text.len() <= 200;
         Some((RESULT_LEVEL, if named_below { next.end } else { line.end }))
@@ -39,6 +44,12 @@ pub(super) fn heading(text: &str, line: Line, end: usize) -> Option<(usize, usiz
     } else {
         is_plain_title(text, line, next, end).then_some((PLAIN_TITLE_LEVEL, line.end))
     }
+}
+
+fn latex_level(title: &str) -> Option<usize> {
+    let command = title.strip_prefix('\\')?.split(['{', '*', '[']).next()?;
+    let levels = ["part", "chapter", "section", "subsection", "subsubsection"];
+    levels.iter().position(|&level| level == command).map(|level| level + 1)
 }
 
 fn underline_level(title: &str, next: &str) -> Option<usize> {
@@ -69,9 +80,7 @@ fn is_result_title(title: &str, next: &str) -> bool {
 /// A short line on its own above longer text, such as `DESCRIPTION` or `8. Termination.`.
 fn is_plain_title(text: &str, line: Line, next: Line, end: usize) -> bool {
     let title = line.text;
-    let alone = opens_text(line.start)
-        || ["\n\n", "\n\r\n"].iter().any(|gap| text[..line.start].ends_with(gap));
-    if !alone || title.len() >= 72 {
+    if !starts_block(text, line) || title.len() >= 72 {
         return false;
     }
     let Some(body) = next_filled(text, line.end, end) else { return false };

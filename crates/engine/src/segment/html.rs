@@ -2,17 +2,22 @@
 //! scripts and navigation around them.
 
 use super::builder::Nest;
-use super::lines::{after_space, lines};
+use super::detect::is_wordy;
+use super::lines::{Line, after_space, lines};
 use super::tags::{Shape, Tag, next_tag, tags};
 use super::{Builder, Format, Grain, Kind, Role, sentences};
 
 /// Markup this short, such as `<p>`, travels with the text beside it.
 const SHORT_MARKUP: usize = 16;
+const MOST_WRAPPED_LINES: usize = 40;
 const LONGEST_ROW: usize = 4000;
 /// A row that makes up more than one part in this many of the text may not fit a budget whole.
 const DEAR_ROW_SHARE: usize = 16;
 /// Markup this long costs more than the marker that would replace it.
 const HEAVY_MARKUP: usize = 80;
+
+/// A defined term heads its definition, below the six levels of heading.
+const TERM_LEVEL: usize = 7;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Class {
@@ -23,6 +28,7 @@ enum Class {
     /// Holds the site's text, not the page's.
     Chrome,
     Heading(usize),
+    Definitions,
     Table,
     Row,
     Pre,
@@ -41,14 +47,14 @@ fn class(name: &str) -> Class {
         b"script" | b"style" | b"svg" | b"template" | b"noscript" => Class::Opaque,
         b"nav" | b"footer" | b"select" | b"button" => Class::Chrome,
         [b'h', level @ b'1'..=b'6'] => Class::Heading(usize::from(level - b'0')),
+        b"dt" => Class::Heading(TERM_LEVEL),
+        b"dl" => Class::Definitions,
         b"table" => Class::Table,
         b"tr" => Class::Row,
         b"pre" => Class::Pre,
         b"html" | b"head" | b"body" | b"div" | b"p" | b"ul" | b"ol" | b"li" | b"td" | b"th"
-        | b"br" | b"img" | b"meta" | b"main" | b"dl" | b"dd" | b"dt" | b"tbody" | b"thead"
-        | b"form" | b"hr" | b"blockquote" | b"!doctype" | b"article" | b"section" | b"header" => {
-            Class::Block
-        }
+        | b"br" | b"img" | b"meta" | b"main" | b"dd" | b"tbody" | b"thead" | b"form" | b"hr"
+        | b"blockquote" | b"!doctype" | b"article" | b"section" | b"header" => Class::Block,
         _ => Class::Unknown,
     }
 }
@@ -125,6 +131,11 @@ struct Page {
 }
 
 impl Page {
+    /// How many open groups a heading cannot close: those outside the page or the current table.
+    fn floor(&self) -> usize {
+        self.tables.last().map_or(self.floor, |&(depth, _)| depth + 1)
+    }
+
     /// Handles a tag that interrupts text, and returns where to read on.
     fn block_tag(&mut self, builder: &mut Builder, tag: Tag, end: usize) -> usize {
         let text = builder.text;
@@ -148,14 +159,15 @@ impl Page {
                     && let Some(close) = close(1000) =>
             {
                 markup(builder, tag.start, false);
-                let floor = self.tables.last().map_or(self.floor, |&(depth, _)| depth + 1);
+
                 builder.open_headed(
-                    Nest { role: Role::Section, floor, level },
+                    Nest { role: Role::Section, floor: self.floor(), level },
                     whole(close),
                     Kind::Heading,
                     Format::Html,
                 );
             }
+            (Class::Definitions, Shape::Close) => builder.close_level(self.floor(), TERM_LEVEL),
             (Class::Table, Shape::Open) if builder.has_room() => {
                 markup(builder, tag.start, false);
                 self.tables.push((builder.depth(), false));
@@ -173,9 +185,7 @@ impl Page {
             }
             (Class::Pre, Shape::Open) if let Some(close) = close(1 << 16) => {
                 markup(builder, tag.start, false);
-                for line in lines(text, tag.start, whole(close)) {
-                    sentences::pieces(builder, line.end, Kind::Line, Format::Html);
-                }
+                preformatted(builder, whole(close));
             }
             (_, Shape::Close) if had_run => builder.skip_to(after_tag),
             _ => {}
@@ -211,6 +221,21 @@ impl Page {
         sentences::segment(builder, end, kind, Format::Html);
         builder.close_to(depth);
         true
+    }
+}
+
+/// Segments a `<pre>` by lines, or by sentences where a paragraph was only wrapped, as in an RFC.
+fn preformatted(builder: &mut Builder, end: usize) {
+    while let Some(first) = builder.line(end) {
+        let is_wrapped = |line: &Line| line.text.len() > 50 && is_wordy(line.text);
+        let mut paragraph =
+            lines(builder.text, first.start, end).take_while(|line| !line.is_blank());
+        let rest =
+            paragraph.next().filter(is_wrapped).filter(|_| !first.text.contains(['=', '{', '#']));
+        match rest.and_then(|_| paragraph.take(MOST_WRAPPED_LINES).last()) {
+            Some(last) => sentences::segment(builder, last.end, Kind::Sentence, Format::Html),
+            None => sentences::pieces(builder, first.end, Kind::Line, Format::Html),
+        }
     }
 }
 

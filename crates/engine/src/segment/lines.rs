@@ -103,10 +103,31 @@ pub(super) fn is_level(word: &str) -> bool {
     matches!(word, "INFO" | "WARN" | "WARNING" | "ERROR" | "DEBUG" | "TRACE" | "FATAL")
 }
 
-/// Whether a line is a list item with a bullet or a number.
+/// Whether a line is a list item with a bullet, a number or a letter.
 pub(super) fn is_list_item(line: &str) -> bool {
     ["- ", "* ", "+ ", "• "].iter().any(|bullet| line.starts_with(bullet))
         || after_item_number(line).is_some()
+        || matches!(line.as_bytes(), [b'(', b'a'..=b'z' | b'1'..=b'9', b')', b' ', ..] | [b'a'..=b'z', b')', b' ', ..])
+}
+
+/// Whether a line opens a changelog's entry, as `v1.4.5 (May 2020)` and `zlib (1.3-1) stable;` do.
+pub(super) fn is_release(text: &str, line: Line) -> bool {
+    if line.text.len() > 80 || !starts_block(text, line) {
+        return false;
+    }
+    let packaged = line.text.contains("; urgency=") && line.text.contains(" (");
+    let labels = ["Version ", "Release ", "v", "["];
+    let labelled = labels.iter().find_map(|label| line.text.strip_prefix(label));
+    let version = labelled.unwrap_or(line.text);
+    let rest = version.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let parts =
+        version[..version.len() - rest.len()].split('.').filter(|part| !part.is_empty()).count();
+    packaged || (parts >= 2 + usize::from(labelled.is_none()) && parts < 4 && !rest.ends_with('.'))
+}
+
+/// Whether a line is the first, or follows a blank one.
+pub(super) fn starts_block(text: &str, line: Line) -> bool {
+    opens_text(line.start) || ["\n\n", "\n\r\n"].iter().any(|gap| text[..line.start].ends_with(gap))
 }
 
 /// What follows `3. ` or `3) `.

@@ -3,8 +3,8 @@
 use super::builder::Nest;
 use super::detect::is_wordy;
 use super::lines::{
-    Line, after_line_number, head, indent, is_command, is_file_header, is_path, is_stamped,
-    leading_digits, lines, uncoloured, without_colour,
+    Line, after_line_number, head, indent, is_command, is_file_header, is_path, is_release,
+    is_stamped, leading_digits, lines, uncoloured, without_colour,
 };
 use super::{Builder, Format, Grain, Kind, Role, embedded_block, json, sentences};
 
@@ -52,7 +52,7 @@ pub(super) fn segment(builder: &mut Builder, end: usize, format: Format) {
     }
 }
 
-/// Commands, file names, commits and the banners of test runners open a section.
+/// Commands, file names, commits, releases and the banners of test runners open a section.
 fn section_level(text: &str, line: Line, end: usize) -> Option<usize> {
     if line.text.len() > 300 {
         return None;
@@ -71,7 +71,7 @@ fn section_level(text: &str, line: Line, end: usize) -> Option<usize> {
     } else if file || (directory && !title.contains([' ', '(']) && title.matches(':').count() == 1)
     {
         Some(1)
-    } else if is_commit(title) || framed("===") {
+    } else if is_commit(title) || framed("===") || is_release(text, line) {
         Some(2)
     } else {
         (framed("___") || framed("----")).then_some(TEST_LEVEL)

@@ -47,6 +47,10 @@ pub(crate) enum Grain {
 }
 
 pub(crate) fn outline(text: &str, grain: Grain) -> Outline {
+    // Each offset stays the same.
+    if line_break(text) == '\r' {
+        return outline(&text.replace('\r', "\n"), grain);
+    }
     let mut builder = Builder::new(text, grain);
     // Segmenters give white space to a neighbour, and here there is none.
     if text.trim_ascii().is_empty() {
@@ -58,6 +62,12 @@ pub(crate) fn outline(text: &str, grain: Grain) -> Outline {
     builder.skip_to(text.len() - text.trim_start_matches('\u{feff}').len());
     region(&mut builder, text.len());
     builder.finish()
+}
+
+/// What ends a text's lines. Spreadsheets for the Mac still offer a carriage return alone.
+pub(crate) fn line_break(text: &str) -> char {
+    let holds = |byte| memchr::memchr(byte, text.as_bytes()).is_some();
+    if !holds(b'\n') && holds(b'\r') { '\r' } else { '\n' }
 }
 
 /// Segments up to `end`: a shell session command by command, and any other text as one.

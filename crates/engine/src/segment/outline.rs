@@ -213,6 +213,18 @@ impl Outline {
         })
     }
 
+    /// Joins the values of each group's segments, those of its inner groups included.
+    pub fn gather<T: Copy + Default>(&self, values: &[T], join: impl Fn(T, T) -> T) -> Vec<T> {
+        let mut groups = vec![T::default(); self.groups.len()];
+        for (segment, &value) in self.segments.iter().zip(values) {
+            groups[segment.group as usize] = join(groups[segment.group as usize], value);
+        }
+        for (at, group) in self.groups.iter().enumerate().skip(1).rev() {
+            groups[group.parent as usize] = join(groups[group.parent as usize], groups[at]);
+        }
+        groups
+    }
+
     pub fn format(&self) -> Format {
         let mut bytes = [0; Format::ALL.len()];
         for (at, segment) in self.segments.iter().enumerate() {

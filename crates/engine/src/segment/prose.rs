@@ -43,6 +43,7 @@ pub(super) fn segment(builder: &mut Builder, end: usize) {
             builder.push_head(line.end, Kind::Field, Format::Transcript);
         } else if let Some(label) = speakers::label(line.text)
             && speakers::is_person(&line.text[..label])
+            && (!cast.is_empty() || has_company(builder.text, line, label, end))
         {
             // These labels may yet open a section or belong to one.
             if !is_mail_header(line.text) && !line.text.starts_with("Title: ") {
@@ -114,6 +115,13 @@ fn turn(builder: &mut Builder, line: Line, label: usize, cast: &Cast, floor: usi
     builder.close_to(depth);
 }
 
+/// Whether others speak nearby, or this speaker again. `Dune: Part Two is a film` is no turn.
+fn has_company(text: &str, line: Line, label: usize, end: usize) -> bool {
+    let mut next = lines(text, line.end, end).filter(|line| !line.is_blank()).take(2);
+    next.any(|next| speakers::label(next.text).is_some() && !is_bare_link(next.text))
+        || speakers::recurs(text, line, &line.text[..label])
+}
+
 /// The end of the lines quoted under `… wrote:`. What follows them is the sender's own again.
 fn quotation_end(builder: &Builder, line: Line, end: usize) -> Option<usize> {
     let is_quoted = |line: &Line| line.text.starts_with('>');
@@ -126,12 +134,16 @@ fn is_mail_header(line: &str) -> bool {
     line.len() < 200 && ["Date: ", "Sent: ", "Subject: "].iter().any(|name| line.starts_with(name))
 }
 
-/// The indented line that describes an option such as `-s, --size`, as manuals set it.
+/// The indented line that describes an option such as `-s, --size`, as manuals set it, or a
+/// reStructuredText directive.
 fn option_description<'a>(builder: &Builder<'a>, line: Line, end: usize) -> Option<Line<'a>> {
     let option = line.text.trim_ascii_start();
-    let is_option = option.starts_with('-') && !is_list_item(option) && option.len() < 60;
-    let next =
-        (is_option && builder.has_room()).then(|| Line::at(builder.text, line.end, end))??;
+    let is_directive = option.starts_with(".. ") && option.contains(":: ") && option.len() < 200;
+    let is_option =
+        (option.starts_with('-') && !is_list_item(option) && option.len() < 60) || is_directive;
+    let after = if is_directive { next_filled(builder.text, line.end, end) } else { None };
+    let next = (is_option && builder.has_room())
+        .then(|| after.or_else(|| Line::at(builder.text, line.end, end)))??;
     (indent(next.text) > indent(line.text)).then_some(next)
 }
 

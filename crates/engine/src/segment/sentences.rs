@@ -220,7 +220,9 @@ fn is_full_stop(text: &str, start: usize, dot: usize, next: usize, end: usize) -
     let ordinal = (before.len() < 12 || word.len() <= 2 && is_german_noun_ahead(&text[next..end]))
         && !word.is_empty()
         && word.bytes().all(|byte| byte.is_ascii_digit());
-    !(initial || ordinal || ABBREVIATIONS.contains(&word))
+    let bracket = before.bytes().rev().take(24).find(|byte| matches!(byte, b'(' | b')'));
+    let in_aside = bracket == Some(b'(') && !text[dot..next].contains(')');
+    !(initial || ordinal || in_aside || ABBREVIATIONS.contains(&word))
 }
 
 /// German writes ordinals with a dot: "am 3. Mai", "im 18. Jahrhundert".

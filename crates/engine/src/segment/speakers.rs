@@ -35,6 +35,10 @@ impl<'a> Cast<'a> {
         self.0.iter().find(starts).map(|label| label.len()).filter(|&label| label < line.len())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn add(&mut self, label: &'a str) {
         self.0.truncate(Self::SIZE - 1);
         self.0.insert(0, label);
@@ -51,7 +55,11 @@ pub(super) fn label(line: &str) -> Option<usize> {
     let colon = memchr::memchr_iter(b':', start.as_bytes())
         .find(|&at| start[at + 1..].trim_start_matches('*').starts_with(' '))
         .or_else(|| head(start, 27).find('：'))?;
-    let name = start[..colon].split('(').next()?;
+    // The colon of `Munich (German: München)` ends no label.
+    let (name, aside) = start[..colon].split_once('(').unwrap_or((&start[..colon], ")"));
+    if !aside.trim_end_matches(['*', ' ']).ends_with(')') {
+        return None;
+    }
     let mut words = name.split_whitespace().filter(|word| word.contains(char::is_alphabetic));
     let lower = words.clone().filter(|word| word.starts_with(char::is_lowercase)).count();
     let named = matches!((words.by_ref().count(), lower), (1, _) | (2..=5, 0) | (3..=5, 1));

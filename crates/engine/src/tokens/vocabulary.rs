@@ -31,7 +31,7 @@ pub(super) static CL100K: Vocabulary = built_in!("cl100k_base");
 
 impl Vocabulary {
     /// The rank of the token that a span spells, or [`NO_RANK`].
-    #[inline]
+    #[inline(always)]
     pub fn rank(&self, text: &[u8], span: Range<usize>) -> u32 {
         let (hash, slots) = (layout::hash(text, span), self.slots.as_chunks().0);
         let pilot = u16::from_le_bytes(self.pilots.as_chunks().0[layout::bucket(hash)]);
@@ -44,15 +44,11 @@ impl Vocabulary {
         u32::from_le_bytes(self.pairs.as_chunks().0[usize::from(u16::from_be_bytes(pair))])
     }
 
-    /// The tokens of one piece: starting from its bytes, the two neighbours that spell the
-    /// lowest-ranked token merge, the leftmost on a tie, until no two spell any.
-    #[inline]
-    pub fn count(&self, text: &[u8], piece: Range<usize>) -> usize {
-        let length = piece.len();
-        if self.rank(text, piece.clone()) != NO_RANK {
-            return 1;
-        }
-        let text = &text[piece.start..];
+    /// The tokens of the piece that is the first `length` bytes of `text`. Starting from those, the
+    /// two neighbours that spell the lowest-ranked token merge, the leftmost on a tie, until no two
+    /// spell any.
+    #[inline(never)]
+    pub fn merge(&self, text: &[u8], length: usize) -> usize {
         match length {
             0..16 => self.merge_short::<16>(text, length),
             16..32 => self.merge_short::<32>(text, length),

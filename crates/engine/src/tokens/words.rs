@@ -7,18 +7,29 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use super::layout::window;
+use super::layout::{NO_RANK, hash, window};
 use super::{Tokenizer, pieces, splits_tokens};
 
-const SLOT_BITS: u32 = 15;
+const SHORT_BITS: u32 = 15;
+const LONG_SLOTS: usize = 1 << 12;
 const WINDOW: usize = 16;
+/// The longest piece that is remembered: ten letters of an Indian script, with room for its counts.
+const LONG_PIECE: usize = 2 * WINDOW - 1;
 const ONES: u128 = u128::MAX / 0xFF;
-/// An entry has a word of up to 15 bytes, and in its last byte that length and the word's tokens.
+/// A short entry has up to 15 bytes, and in its last byte that length and their tokens.
 const COUNT_SHIFT: u32 = 124;
+
+/// Entries hold their whole text, so no count depends on what was counted before.
+#[derive(Default)]
+struct Cache {
+    short: Vec<u128>,
+    /// A piece's bytes with its length in the last one, and its tokens.
+    long: Vec<([u128; 2], u8)>,
+}
 
 thread_local! {
     /// One for each vocabulary.
-    static CACHES: RefCell<[Vec<u128>; 2]> = RefCell::default();
+    static CACHES: RefCell<[Cache; 2]> = RefCell::default();
 }
 
 /// The tokens of `text[span]`.
@@ -26,47 +37,79 @@ pub(super) fn count(tokenizer: Tokenizer, text: &str, span: Range<usize>) -> usi
     let bytes = text.as_bytes();
     CACHES.with_borrow_mut(|caches| {
         let cache = &mut caches[tokenizer as usize];
-        if cache.is_empty() {
-            *cache = vec![0; 1 << SLOT_BITS];
+        if cache.short.is_empty() {
+            cache.short = vec![0; 1 << SHORT_BITS];
         }
         let (mut at, mut tokens) = (span.start, 0);
         while at < span.end {
             let window = window(bytes, at);
             let length = word_length(window).min(span.end - at);
-            let end = at + length;
-            if length == WINDOW
-                || !(end == span.end || bytes[end - 1].is_ascii() || splits_tokens(bytes, end))
+            let mut end = at + length;
+            if length < WINDOW
+                && (end == span.end || bytes[end - 1].is_ascii() || splits_tokens(bytes, end))
             {
-                let spaces =
-                    memchr::memchr_iter(b' ', &bytes[end..span.end]).map(|space| end + space);
-                let end =
-                    spaces.into_iter().find(|&it| splits_tokens(bytes, it)).unwrap_or(span.end);
-                tokens += by_pieces(tokenizer, text, at..end);
-                at = end;
-                continue;
+                tokens +=
+                    cache.short(window, length, |cache| cache.pieces(tokenizer, text, at..end));
+            } else {
+                let spaces = memchr::memchr_iter(b' ', &bytes[end..span.end]);
+                let mut spaces = spaces.map(|space| at + length + space);
+                end = spaces.find(|&space| splits_tokens(bytes, space)).unwrap_or(span.end);
+                tokens += cache.pieces(tokenizer, text, at..end);
             }
-            let key = window & ((1 << (8 * length)) - 1) | (length as u128) << 120;
-            let mixed = (key as u64 ^ ((key >> 64) as u64).rotate_left(29))
-                .wrapping_mul(0x9E37_79B9_7F4A_7C15);
-            let entry = &mut cache[(mixed >> (64 - SLOT_BITS)) as usize];
-            if *entry << (128 - COUNT_SHIFT) != key << (128 - COUNT_SHIFT) {
-                *entry = key | (by_pieces(tokenizer, text, at..end) as u128) << COUNT_SHIFT;
-            }
-            tokens += (*entry >> COUNT_SHIFT) as usize;
             at = end;
         }
         tokens
     })
 }
 
-fn by_pieces(tokenizer: Tokenizer, text: &str, span: Range<usize>) -> usize {
-    let (vocabulary, mut at, mut tokens) = (tokenizer.vocabulary(), span.start, 0);
-    while at < span.end {
-        let end = pieces::end(tokenizer, &text[..span.end], at);
-        tokens += vocabulary.count(text.as_bytes(), at..end);
-        at = end;
+impl Cache {
+    /// The tokens of the first `length` bytes of a window.
+    #[inline(always)]
+    fn short(
+        &mut self,
+        window: u128,
+        length: usize,
+        count: impl FnOnce(&mut Self) -> usize,
+    ) -> usize {
+        let key = window & ((1 << (8 * length)) - 1) | (length as u128) << 120;
+        let mixed =
+            (key as u64 ^ ((key >> 64) as u64).rotate_left(29)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        let slot = (mixed >> (64 - SHORT_BITS)) as usize;
+        if self.short[slot] << (128 - COUNT_SHIFT) != key << (128 - COUNT_SHIFT) {
+            self.short[slot] = key | (count(self) as u128) << COUNT_SHIFT;
+        }
+        (self.short[slot] >> COUNT_SHIFT) as usize
     }
-    tokens
+
+    fn long(&mut self, bytes: &[u8], piece: Range<usize>, count: impl FnOnce() -> usize) -> usize {
+        self.long.resize(LONG_SLOTS, Default::default());
+        let rest = window(bytes, piece.start + WINDOW) & ((1 << (8 * (piece.len() - WINDOW))) - 1);
+        let key = [window(bytes, piece.start), rest | (piece.len() as u128) << 120];
+        let entry = &mut self.long[hash(bytes, piece) as usize % LONG_SLOTS];
+        if entry.0 != key {
+            *entry = (key, count() as u8);
+        }
+        entry.1.into()
+    }
+
+    #[inline(never)]
+    fn pieces(&mut self, tokenizer: Tokenizer, text: &str, span: Range<usize>) -> usize {
+        let (vocabulary, bytes) = (tokenizer.vocabulary(), text.as_bytes());
+        let (within, mut at, mut tokens) = (&text[..span.end], span.start, 0);
+        while at < span.end {
+            let piece = at..pieces::end(tokenizer, within, at);
+            let merge = || vocabulary.merge(&bytes[piece.start..], piece.len());
+            tokens += match piece.len() {
+                1 => 1,
+                _ if vocabulary.rank(bytes, piece.clone()) != NO_RANK => 1,
+                length @ ..WINDOW => self.short(window(bytes, at), length, |_| merge()),
+                WINDOW..=LONG_PIECE => self.long(bytes, piece.clone(), merge),
+                _ => merge(),
+            };
+            at = piece.end;
+        }
+        tokens
+    }
 }
 
 /// How many bytes stand before the first space that follows a byte above a space's.

@@ -89,6 +89,13 @@ impl Index {
         &self.occurrences[self.starts[segment] as usize..self.starts[segment + 1] as usize]
     }
 
+    /// The segments that hold a word of the text, the last first.
+    pub fn segments_with(&self, word: usize) -> impl Iterator<Item = usize> {
+        let holds = move |&segment: &usize| self.words(segment).iter().any(|it| it.id() == word);
+        let known = &self.vocabulary.words[word];
+        (0..=known.last_segment as usize).rev().filter(holds).take(known.segments as usize)
+    }
+
     /// The inverse frequency of something that `segments` segments hold, from 0 to 1.
     pub fn rarity_of(&self, segments: u32) -> f32 {
         rarity(segments, self.profiles.len())

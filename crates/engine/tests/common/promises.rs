@@ -48,7 +48,8 @@ fn spans_and_gaps(text: &str, options: &Options, result: &Compressed) {
         assert!(is_end || (!span.is_empty() && (span.start > read || read == 0)), "{span:?}");
         let (gap, kept) = (&text[read..span.start], &text[span.clone()]);
         if !gap.is_empty() && options.markers {
-            output = after_marker(output, gap);
+            let old_mac = !text.contains('\n');
+            output = after_marker(output, &gap.replace('\r', if old_mac { "\n" } else { "\r" }));
         }
         // What joins a gap to the next span: white space, and the comma after a JSON marker.
         let joint =

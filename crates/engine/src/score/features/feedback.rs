@@ -1,14 +1,14 @@
 //! What the second pass sees of the first pass's verdicts.
 
-use super::spread::{
-    along_path, fading, gather, of_group, of_heads, of_outer_group, shifted, sum_nearby,
-};
-use super::table::Features;
 use crate::Document;
 use crate::math::{ln, max};
+use crate::score::spread::{
+    along_path, fading, of_group, of_heads, of_outer_group, shifted, sum_nearby,
+};
+use crate::score::table::Features;
 
 /// Maps a chance to the range of a feature.
-fn scaled(chance: f32) -> f32 {
+pub(super) fn scaled(chance: f32) -> f32 {
     1.0 + ln(chance + 1e-7) / 12.0
 }
 
@@ -23,12 +23,15 @@ pub(super) fn extend(features: &mut Features, document: &Document, chances: &[f3
             features.add("chance nearby", side.into_iter().map(scaled));
         }
     }
-    let inside = gather(document, chances, |a, b| a + b);
-    let sizes = gather(document, &document.costs, |a, b| a + b);
+    let best = of_group(document, &document.outline.gather(chances, f32::max));
+    let shares = chances.iter().zip(best).map(|(own, best)| (own / (best + 1e-9)).sqrt());
+    features.add("chance within its group", shares);
+    let inside = document.outline.gather(chances, |a, b| a + b);
+
     let per_token = inside
         .iter()
-        .zip(sizes)
-        .map(|(chance, size)| scaled(chance * chance * 200.0 / (200.0 + size as f32)));
+        .zip(&document.group_costs)
+        .map(|(chance, &size)| scaled(chance * chance * 200.0 / (200.0 + size as f32)));
     features.plain(
         "best enclosing chance",
         &of_group(document, &along_path(document, per_token.collect())),

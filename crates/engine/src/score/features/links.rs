@@ -1,11 +1,11 @@
 //! Words that the likeliest passages share with others. That is how a fact is found which the
 //! query only leads to: one passage names a company, and another, headed by that name, has its fee.
 
-use super::hits::{Hits, bits};
-use super::spread::{fading, gather, of_group, of_heads, sum_nearby};
-use super::table::Features;
+use super::titles::{UNSPELT, fullness, weighted_words};
 use crate::Document;
-use crate::words::Cues;
+use crate::score::hits::{Hits, bits};
+use crate::score::spread::{fading, of_group, of_heads, sum_nearby};
+use crate::score::table::Features;
 
 const FAVOURITES: usize = 16;
 /// Only the heads of this many favourites are looked for elsewhere.
@@ -24,10 +24,38 @@ struct Echo {
     holders: u32,
 }
 
-pub(super) fn extend(features: &mut Features, document: &Document, hits: &Hits, chances: &[f32]) {
-    let index = &document.index;
-    let favourites = favourites(chances);
-    let echoes = echoes(document, hits, chances, &favourites);
+/// The first pass's likeliest segments, and what they say.
+pub(super) struct Favourites<'a> {
+    /// The best first.
+    pub segments: Vec<usize>,
+    /// Of all segments.
+    pub chances: &'a [f32],
+    echoes: Vec<Echo>,
+}
+
+impl<'a> Favourites<'a> {
+    pub fn new(document: &Document, hits: &Hits, chances: &'a [f32]) -> Self {
+        let segments = favourites(chances);
+        Self { echoes: echoes(document, hits, chances, &segments), segments, chances }
+    }
+
+    /// The chance of each favourite from outside a head's group that has any of its words, and how
+    /// fully it spells the head out.
+    pub fn mentions(&self, document: &Document, head: usize) -> impl Iterator<Item = (f32, f32)> {
+        let (mut shared, mut total, mut holders) = ([0.0; FAVOURITES], UNSPELT, 0);
+        for (word, weight) in weighted_words(document, head) {
+            bits(self.echoes[word].holders.into()).for_each(|rank| shared[rank] += weight);
+            holders |= self.echoes[word].holders;
+            total += weight;
+        }
+        let own = document.groups()[document.segments()[head].group as usize].range();
+        let outside = bits(holders.into()).filter(move |&rank| !own.contains(&self.segments[rank]));
+        outside.map(move |rank| (self.chances[self.segments[rank]], fullness(shared[rank] / total)))
+    }
+}
+
+pub(super) fn extend(features: &mut Features, document: &Document, favourites: &Favourites) {
+    let (index, echoes) = (&document.index, &favourites.echoes);
     let (mut said, mut named, mut names) = (Vec::new(), Vec::new(), Vec::new());
     for (at, segment) in document.segments().iter().enumerate() {
         let mut sums = [0.0_f32; 3];
@@ -47,11 +75,11 @@ pub(super) fn extend(features: &mut Features, document: &Document, hits: &Hits, 
     features.add("echo of heads", named.iter().map(|&named| named / (named + 0.5)));
     features.relative(
         "group's echo of names",
-        &of_group(document, &gather(document, &names, f32::max)),
+        &of_group(document, &document.outline.gather(&names, f32::max)),
     );
     features.relative(
         "group's echo of heads",
-        &of_group(document, &gather(document, &named, f32::max)),
+        &of_group(document, &document.outline.gather(&named, f32::max)),
     );
     let [before, after] = sum_nearby(&said, &fading(&document.costs, 100.0));
     features.relative(
@@ -59,9 +87,12 @@ pub(super) fn extend(features: &mut Features, document: &Document, hits: &Hits, 
         &before.iter().zip(after).map(|(before, after)| before + after).collect::<Vec<_>>(),
     );
 
-    let mentions =
-        of_heads(document, |head| mention(document, &echoes, &favourites, chances, head));
-    let mentions = of_group(document, &mentions);
+    let mention = |head| {
+        let strengths =
+            favourites.mentions(document, head).map(|(chance, full)| chance.sqrt() * full);
+        strengths.fold(0.0, f32::max).sqrt()
+    };
+    let mentions = of_group(document, &of_heads(document, mention));
     features.plain("head is mentioned", &mentions);
     features.ranked("head is mentioned", &mentions, &document.costs);
     let lead = |at: usize| {
@@ -99,38 +130,6 @@ fn echoes(document: &Document, hits: &Hits, chances: &[f32], favourites: &[usize
         }
     }
     echoes
-}
-
-/// How fully, and by how likely a favourite from outside its group, a head is spelt out.
-fn mention(
-    document: &Document,
-    echoes: &[Echo],
-    favourites: &[usize],
-    chances: &[f32],
-    head: usize,
-) -> f32 {
-    let index = &document.index;
-    let (mut shared, mut total, mut holders) = ([0.0; FAVOURITES], 0.05, 0);
-    // A title's number says nothing, and its last words are often a qualifier that no one repeats.
-    let mut emphasis = 1.0;
-    for word in index.words(head).iter().take(12) {
-        let cues = index.vocabulary.words[word.id()].cues;
-        if cues.is_content() && !(cues.contains(Cues::DIGIT) && emphasis == 1.0) {
-            let weight =
-                index.rarity[word.id()] * emphasis * if word.capitalised() { 1.0 } else { 0.4 };
-            bits(echoes[word.id()].holders.into()).for_each(|rank| shared[rank] += weight);
-            holders |= echoes[word.id()].holders;
-            total += weight;
-            emphasis *= 0.8;
-        }
-    }
-    let own = document.groups()[document.segments()[head].group as usize].range();
-    let outside = bits(holders.into()).filter(|&rank| !own.contains(&favourites[rank]));
-    let strength = |rank: usize| {
-        let share = shared[rank] / total;
-        chances[favourites[rank]].sqrt() * share * share * share
-    };
-    outside.map(strength).fold(0.0, f32::max).sqrt()
 }
 
 /// The likeliest segments, the best first.

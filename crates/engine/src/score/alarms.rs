@@ -1,0 +1,75 @@
+//! Recognises the lines in which a program reports a failure.
+//!
+//! The word "error" alone says little: it is also in the names of files, flags and passing tests.
+
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
+use super::Hits;
+use super::spread::{best_nearby, fading};
+use crate::words::Cues;
+use crate::{Document, Kind};
+
+/// How surely each spelling reports a failure. Spellings are separated by `|`.
+const SPELLINGS: [(f32, &str); 3] = [
+    (
+        1.0,
+        "rror:|rror)|rror[|rror TS|rror CS|ERROR|ERR!|xception:|Exception in|FAIL|Failure:|Failure/|\
+         Failures:|Failed:|atal:|atal error|FATAL|Traceback|panic:|panicked|not ok |✗|✘|✖|×|❌|\
+         No such file|command not found|ndefined reference|Segmentation fault|Assertion|\
+         ermission denied|onnection refused|ut of memory|Killed|CRITICAL|SEVERE",
+    ),
+    (
+        0.6,
+        "Error |Error\n|Exception|Failed|failed|failing|Could not|could not|Couldn't|couldn't|Cannot |\
+         cannot |Can't |can't |Unable to|unable to|not found|does not exist|timed out|ndefined|\
+         nvalid |xpected|nrecognized|not defined|crashed|Abort|abort|*** |non-zero",
+    ),
+    (0.3, "arning:|WARN|error|nknown |issing|No |not |got:|ctual|iolation"),
+];
+
+/// What stands around a count of failures, or an exit status, of zero.
+const ALL_CLEAR: &str = " 0 fail| 0 err|rrors: 0|ailures: 0|ailed: 0|ailed=0|exited with 0|o errors|\
+                         -Werror|no-error|... ok|PASS|✓|✔";
+
+/// For each segment, how surely it reports a failure, from 0 to 1.
+pub(super) fn scores(document: &Document) -> Vec<f32> {
+    static SEARCH: LazyLock<(AhoCorasick, Vec<f32>)> = LazyLock::new(|| {
+        let lists = SPELLINGS.into_iter().chain([(-1.0, ALL_CLEAR)]);
+        let (spellings, weights): (Vec<_>, _) =
+            lists.flat_map(|(weight, list)| list.split('|').map(move |it| (it, weight))).unzip();
+        (AhoCorasick::new(spellings).expect("the spellings are few and short"), weights)
+    });
+    let (search, weights) = &*SEARCH;
+    let score = |at: usize| {
+        let profile = &document.index.profiles[at];
+        if matches!(document.kind(at), Kind::Syntax | Kind::Boilerplate) {
+            return 0.0;
+        }
+        let text = document.segment_text(at);
+        let found = search.find_overlapping_iter(&text.as_bytes()[..text.len().min(400)]);
+        let (least, most) = found
+            .map(|found| weights[found.pattern()])
+            .fold((0.0_f32, 0.0_f32), |(least, most), weight| {
+                (least.min(weight), most.max(weight))
+            });
+        let cued = 0.3 * f32::from(profile.cues.contains(Cues::FAILURE));
+        most.max(cued) * if least < 0.0 { 0.1 } else { 1.0 }
+    };
+    (0..document.len()).map(score).collect()
+}
+
+/// [`scores`], less for the failures of anything but the test, job or file that the query names.
+pub(super) fn of_subjects(document: &Document, hits: &Hits) -> Vec<f32> {
+    let mut alarms = scores(document);
+    if hits.subjects != 0 {
+        let is_named = |at| f32::from(hits.with_heads(document, at) & hits.subjects != 0);
+        let named: Vec<f32> = (0..document.len()).map(is_named).collect();
+        let [before, _] = best_nearby(&named, &fading(&document.costs, 40.0));
+        for ((alarm, named), before) in alarms.iter_mut().zip(named).zip(before) {
+            *alarm *= 0.3 + 0.7 * named.max(before);
+        }
+    }
+    alarms
+}
