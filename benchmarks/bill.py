@@ -6,7 +6,6 @@ Needs `pip install . --group test`. The strict fake provider bills: a cache read
 write 1.25. Thinking is on, so a retrieved original stays in the history for good.
 """
 
-import argparse
 import contextlib
 import functools
 import itertools
@@ -20,6 +19,7 @@ import germane
 import servers
 from corpus import read_documents
 from fake_provider import Call, FakeProvider, Thinking
+from harness import command_line, report
 
 RESEARCH = [
     "filings",
@@ -124,16 +124,13 @@ def bill(binary: Path | None, steps: list[Step], rate: float) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="a folder of .jsonl.gz suites")
-    parser.add_argument("--binary", type=Path, default=Path("target/release/germane"))
-    arguments = parser.parse_args()
+    arguments = command_line(__doc__).parse_args()
     print("| Share of the direct bill | No retrieval | 5% | 20% |\n|---|---:|---:|---:|")
     for name, make in [("Research agent", research_steps), ("Coding agent", coding_steps)]:
         steps = make(arguments.corpus, random.Random(0))
         direct = bill(None, steps, 0)
         shares = [bill(arguments.binary, steps, rate) / direct for rate in (0, 0.05, 0.2)]
-        print(f"| {name} | {' | '.join(f'{share:.0%}' for share in shares)} |", flush=True)
+        report(name, *(f"{share:.0%}" for share in shares))
 
 
 if __name__ == "__main__":

@@ -19,9 +19,13 @@ def read_suite(path: Path) -> list[Case]:
     return [(it["context"], it["questions"][0]["query"]) for it in read_documents(path)]
 
 
-def read_suites(folder: Path) -> dict[str, list[Case]]:
+def suite_files(folder: Path) -> dict[str, Path]:
     files = sorted(file for file in folder.glob("*.jsonl.gz") if ".refs." not in file.name)
-    return {file.name.split(".")[0]: read_suite(file) for file in files}
+    return {file.name.split(".")[0]: file for file in files}
+
+
+def read_suites(folder: Path) -> dict[str, list[Case]]:
+    return {name: read_suite(file) for name, file in suite_files(folder).items()}
 
 
 def cases_of(size: int, suites: list[list[Case]], each: int) -> list[Case]:

@@ -7,7 +7,6 @@
 Times are process CPU time on one thread, the median of three interleaved runs.
 """
 
-import gzip
 import json
 import os
 import resource
@@ -19,6 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+from corpus import read_documents
 from huggingface_hub import hf_hub_download
 from sentence_transformers import SentenceTransformer
 
@@ -29,8 +29,7 @@ ENGLISH_EXPORT = "Xenova/all-MiniLM-L6-v2"
 
 def passages(corpus: Path, suite: str, count: int) -> list[str]:
     """Pieces of 160 characters, drawn from the suite's documents in turn."""
-    with gzip.open(corpus / f"{suite}.jsonl.gz") as lines:
-        documents = [json.loads(line)["context"] for line in lines]
+    documents = [it["context"] for it in read_documents(corpus / f"{suite}.jsonl.gz")]
     pieces = (documents[at % len(documents)][160 * at : 160 * at + 160] for at in range(count))
     return list(dict.fromkeys(" ".join(piece.split()) for piece in pieces if piece.strip()))
 

@@ -7,20 +7,16 @@ suites there are two with model-labelled questions about its `wiki-qa` documents
 which avoids the evidence's words, and `foreign`, in six other languages.
 """
 
-import argparse
 import csv
-import gzip
 import json
 import subprocess
 from pathlib import Path
 
+from corpus import read_documents, suite_files
+from harness import command_line, report
+
 REWORDED = Path(__file__).parent / "questions" / "reworded.tsv"
 SUITE_CHARACTERS = 640_000
-
-
-def read(path: Path) -> list[dict]:
-    with gzip.open(path, "rt", encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines]
 
 
 def sample(documents: list[dict]) -> list[dict]:
@@ -43,18 +39,16 @@ def reword(documents: list[dict], column: str) -> list[dict]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
+    parser = command_line(__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument("models", nargs="*")
     parser.add_argument("--suites", type=lambda names: names.split(","))
     parser.add_argument("--every", type=int, default=1, help="take every Nth sampled document")
-    parser.add_argument("--germane", default="germane", help="the program to measure")
     arguments = parser.parse_args()
 
-    files = sorted(arguments.corpus.glob("*.jsonl.gz"))
-    suites = {f.name.split(".")[0]: sample(read(f)) for f in files if ".refs." not in f.name}
-    wiki = read(arguments.corpus / "wiki-qa.jsonl.gz")
+    files = suite_files(arguments.corpus)
+    suites = {name: sample(read_documents(file)) for name, file in files.items()}
+    wiki = read_documents(files["wiki-qa"])
     suites |= {"paraphrased": reword(wiki, "paraphrase"), "foreign": reword(wiki, "foreign")}
     arguments.work.mkdir(parents=True, exist_ok=True)
     paths = {name: arguments.work / f"{name}.jsonl" for name in arguments.suites or suites}
@@ -63,7 +57,7 @@ def main() -> None:
         path.write_text("".join(json.dumps(document) + "\n" for document in documents))
 
     def evaluate(*flags: str) -> list[dict]:
-        command = [arguments.germane, "eval", "--json", *paths.values(), *flags]
+        command = [arguments.binary, "eval", "--json", *paths.values(), *flags]
         return json.loads(subprocess.check_output(command))["suites"]
 
     alone = evaluate()
@@ -75,7 +69,7 @@ def main() -> None:
         for pair in zip(alone, fused, strict=True):
             figures = [[*s["kept"]["germane"], s["dynamic_kept"], s["dynamic_ratio"]] for s in pair]
             cells = [f"{new:.1f} ({new - old:+.1f})" for old, new in zip(*figures, strict=True)]
-            print(f"| {pair[0]['name']} | {pair[0]['questions']} | {' | '.join(cells)} |")
+            report(pair[0]["name"], pair[0]["questions"], *cells)
 
 
 if __name__ == "__main__":

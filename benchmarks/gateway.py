@@ -5,7 +5,6 @@
 Needs Linux and `pip install 'litellm[proxy]' 'headroom-ai[proxy]'`. LiteLLM only forwards.
 """
 
-import argparse
 import contextlib
 import json
 import re
@@ -17,6 +16,7 @@ from typing import Any
 
 import servers
 from corpus import Case, cases_of, read_suite
+from harness import command_line, report
 from servers import Caller, Server
 
 PATH = "/v1/chat/completions"
@@ -68,13 +68,12 @@ def event_delays(server: Server) -> list[float]:
     return delays
 
 
-def report(measure: str, measured: dict[str, list[float]], percentile: int) -> None:
+def compare(measure: str, measured: dict[str, list[float]], percentile: int) -> None:
     figures = {
         name: statistics.quantiles(it, n=100)[percentile - 1] for name, it in measured.items()
     }
     direct = figures.pop("direct")
-    cells = " | ".join(f"{figure - direct:.2f}" for figure in figures.values())
-    print(f"| {measure} | {cells} |", flush=True)
+    report(measure, *(f"{figure - direct:.2f}" for figure in figures.values()))
 
 
 def memory_with_open_streams(binary: Path, upstream: Server, case: Case) -> float:
@@ -87,10 +86,7 @@ def memory_with_open_streams(binary: Path, upstream: Server, case: Case) -> floa
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="a folder of .jsonl.gz suites")
-    parser.add_argument("--binary", type=Path, default=Path("target/release/germane"))
-    arguments = parser.parse_args()
+    arguments = command_line(__doc__).parse_args()
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     suites = [read_suite(arguments.corpus / f"{name}.jsonl.gz") for name in SUITES]
     outputs = cases_of(OUTPUT_BYTES, suites, 20)
@@ -108,13 +104,15 @@ def main() -> None:
         }
         print("| Added, in ms | Germane | LiteLLM | Headroom |\n|---|---:|---:|---:|")
         size = statistics.median(map(len, long)) / 1000
-        report(f"{TURNS} turns, {size:.0f} KB, one new output, median", times(targets, long, 3), 50)
+        compare(
+            f"{TURNS} turns, {size:.0f} KB, one new output, median", times(targets, long, 3), 50
+        )
         measured = times(targets, small, 20)
-        report(f"{len(small[0])} bytes, median", measured, 50)
-        report(f"{len(small[0])} bytes, p99", measured, 99)
+        compare(f"{len(small[0])} bytes, median", measured, 50)
+        compare(f"{len(small[0])} bytes, p99", measured, 99)
         measured = {name: event_delays(server) for name, server in targets.items()}
-        report("A stream's event, median", measured, 50)
-        report("A stream's event, p99", measured, 99)
+        compare("A stream's event, median", measured, 50)
+        compare("A stream's event, p99", measured, 99)
         memory = memory_with_open_streams(arguments.binary, upstream, outputs[0])
         print(f"\nGermane with {OPEN_STREAMS} open streams: {memory:.0f} MB resident")
 

@@ -2,22 +2,24 @@
 
     python benchmarks/history.py CORPUS_FOLDER
 
-Needs `pip install . litellm`. Each file is one message and the issue comes last.
+Needs `pip install . litellm`, and `swe.jsonl.gz` and `judge.py` in the folder. Each file is one
+message and the issue comes last.
 """
 
-import argparse
 import os
 import runpy
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
+from corpus import read_documents
+from harness import command_line, milliseconds, report
+from servers import OFFLINE
+
+os.environ.update(OFFLINE)
 
 import germane  # noqa: E402
 import litellm  # noqa: E402
@@ -42,13 +44,7 @@ def conversation(earlier: Messages, issue: str) -> Messages:
     return [system, *earlier, {"role": "user", "content": issue}]
 
 
-def milliseconds(job: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    job()
-    return (time.perf_counter() - start) * 1000
-
-
-def row(name: str, compress: Callable[..., Any], cases: list[tuple[Messages, Judge]]) -> str:
+def row(name: str, compress: Callable[..., Any], cases: list[tuple[Messages, Judge]]) -> None:
     def run(messages: Messages) -> Any:
         return compress(messages, MODEL, compression_trigger=TRIGGER)
 
@@ -63,7 +59,7 @@ def row(name: str, compress: Callable[..., Any], cases: list[tuple[Messages, Jud
         over += sent > TARGET
     times = [milliseconds(lambda m=m: run(m)) for _ in range(ROUNDS) for m, _ in cases]
     cells = [f"{kept / len(cases):.0%}", f"{lost / len(cases):.1f}", f"{over} of {len(cases)}"]
-    return f"| {name} | {' | '.join(cells)} | {statistics.median(times):.1f} |"
+    report(name, *cells, f"{statistics.median(times):.1f}")
 
 
 def import_milliseconds() -> float:
@@ -73,11 +69,9 @@ def import_milliseconds() -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="a folder with swe.jsonl.gz and judge.py")
-    corpus = parser.parse_args().corpus
+    corpus = command_line(__doc__, binary=False).parse_args().corpus
     judge = runpy.run_path(str(corpus / "judge.py"))
-    documents = list(judge["documents"](corpus / "swe.jsonl.gz"))
+    documents = read_documents(corpus / "swe.jsonl.gz")
     cases = [
         (
             conversation(files(document), question["query"]),
@@ -88,8 +82,8 @@ def main() -> None:
     ]
     print("| | Fixed lines kept | Files lost per case | Over budget | Median ms |")
     print("|---|---:|---:|---:|---:|")
-    print(row("Germane", germane.compress, cases))
-    print(row("LiteLLM", litellm.compress, cases))
+    row("Germane", germane.compress, cases)
+    row("LiteLLM", litellm.compress, cases)
 
     distinct = list({m["content"]: m for d in documents for m in files(d)}.values())
     long: Messages = []

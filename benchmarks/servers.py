@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from harness import milliseconds
+
 LITELLM_KEY = "sk-benchmark-0123456789abcdef"
 OFFLINE = {
     "DO_NOT_TRACK": "1",
@@ -44,21 +46,20 @@ class Server:
 class Caller:
     """One kept-alive connection."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Server, key: str = LITELLM_KEY) -> None:
+        self.headers = {"Content-Type": "application/json", "Authorization": f"Bearer {key}"}
         self.connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=600)
 
-    def send(self, path: str, body: bytes) -> http.client.HTTPResponse:
-        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {LITELLM_KEY}"}
-        self.connection.request("POST", path, body, headers)
+    def send(self, path: str, body: bytes | None) -> http.client.HTTPResponse:
+        """A POST, or a GET if there is no body."""
+        self.connection.request("GET" if body is None else "POST", path, body, self.headers)
         response = self.connection.getresponse()
         if response.status != 200:
             raise SystemExit(f"{path} answered {response.status}: {response.read()[:300]!r}")
         return response
 
     def milliseconds(self, path: str, body: bytes) -> float:
-        start = time.perf_counter()
-        self.send(path, body).read()
-        return (time.perf_counter() - start) * 1000
+        return milliseconds(lambda: self.send(path, body).read())
 
 
 @contextlib.contextmanager

@@ -5,7 +5,6 @@
 Needs Linux, `wrk`, and `pip install .` of the same version, which gives the engine's own time.
 """
 
-import argparse
 import contextlib
 import json
 import os
@@ -21,6 +20,7 @@ from pathlib import Path
 import germane
 import servers
 from corpus import Case, cases_of, read_suite
+from harness import command_line, report
 
 ROUTE = "/api/compress/question-specific/"
 SUITES = ["wiki-qa", "filings", "transcripts", "logs", "cilogs", "search-results"]
@@ -94,10 +94,6 @@ def engine_ms(cases: list[Case], seconds: int) -> float:
     return (time.perf_counter() - start) / calls * 1000
 
 
-def report(measure: str, result: str) -> None:
-    print(f"| {measure} | {result} |", flush=True)
-
-
 def start_up(binary: Path) -> None:
     starts = []
     for _ in range(STARTS):
@@ -150,9 +146,7 @@ def under_heavy_load(service: Service, suites: list[list[Case]], seconds: int) -
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="a folder of .jsonl.gz suites")
-    parser.add_argument("--binary", type=Path, default=Path("target/release/germane"))
+    parser = command_line(__doc__)
     parser.add_argument("--seconds", type=int, default=2, help="the length of each measurement")
     arguments = parser.parse_args()
     suites = [read_suite(arguments.corpus / f"{name}.jsonl.gz") for name in SUITES]

@@ -5,17 +5,18 @@
 Needs `pip install . headroom-ai`. Both are asked for a fifth of each document.
 """
 
-import argparse
 import os
 import statistics
 import time
 from collections.abc import Callable
-from pathlib import Path
 
-os.environ.update(RAYON_NUM_THREADS="1", HEADROOM_OFFLINE="1", HEADROOM_TELEMETRY="off")
+from corpus import Case, read_suites
+from harness import command_line
+from servers import OFFLINE
+
+os.environ.update(OFFLINE, RAYON_NUM_THREADS="1")
 
 import germane  # noqa: E402
-from corpus import Case, read_suites  # noqa: E402
 from headroom.transforms.text_crusher import TextCrusher  # noqa: E402
 
 ROUNDS = 7
@@ -30,9 +31,7 @@ def seconds(compress: Callable[[str, str], object], cases: list[Case]) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="a folder of .jsonl.gz suites")
-    suites = read_suites(parser.parse_args().corpus)
+    suites = read_suites(command_line(__doc__, binary=False).parse_args().corpus)
     crusher = TextCrusher()
     contenders: list[Callable[[str, str], object]] = [
         lambda text, query: germane.compress_text(text, query, ratio=RATIO),

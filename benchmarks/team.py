@@ -5,7 +5,6 @@
 Needs Linux, Chromium and the test group of pyproject.toml. The PostgreSQL database must be empty.
 """
 
-import argparse
 import contextlib
 import json
 import shutil
@@ -18,6 +17,7 @@ from typing import Any
 
 import psycopg
 import servers
+from harness import command_line, report
 from playwright.sync_api import sync_playwright
 
 ROUTE = "/v1/chat/completions"
@@ -30,13 +30,8 @@ LOADS = 5
 
 
 def manage(server: servers.Server, path: str, body: object = None) -> Any:
-    connection = servers.Caller(server).connection
-    headers = {"Authorization": f"Bearer {MASTER_KEY}"}
-    connection.request("POST" if body else "GET", path, body and json.dumps(body), headers)
-    response = connection.getresponse()
-    if response.status != 200:
-        raise SystemExit(f"{path} answered {response.status}: {response.read()[:300]!r}")
-    return json.load(response)
+    encoded = json.dumps(body).encode() if body else None
+    return json.load(servers.Caller(server, MASTER_KEY).send(path, encoded))
 
 
 def config(upstream: str) -> dict[str, object]:
@@ -152,13 +147,8 @@ def pages(server: servers.Server) -> None:
             report(name, f"{statistics.median(loads):.0f} ms")
 
 
-def report(measure: str, result: str) -> None:
-    print(f"| {measure} | {result} |", flush=True)
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", type=Path, required=True)
+    parser = command_line(__doc__, corpus=False)
     parser.add_argument("--database-url", help="use PostgreSQL instead of SQLite")
     parser.add_argument("--rows", type=int, default=1_000_000)
     arguments = parser.parse_args()

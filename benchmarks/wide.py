@@ -6,7 +6,6 @@ Needs Linux, GNU time, and `pip install . headroom-ai litellm`. Each is asked fo
 text. The CLI's time is that of the whole process; the gateway's includes forwarding.
 """
 
-import argparse
 import json
 import os
 import statistics
@@ -20,6 +19,7 @@ from pathlib import Path
 import servers
 from corpus import Case, cases_of, read_suites
 from gateway import PATH, request
+from harness import command_line, milliseconds, report
 from service import RATIO, ROUTE, body
 
 os.environ.update(servers.OFFLINE)
@@ -43,12 +43,6 @@ FORMATS = {
 PARAMS = {"guardrail": "germane", "mode": "pre_call", "default_on": True, "compress_code": True}
 PARAMS |= {"dynamic": False, "target_compression_ratio": RATIO}
 CONFIG = {"guardrails": [{"guardrail_name": "all", "litellm_params": PARAMS}]}
-
-
-def milliseconds(job: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    job()
-    return (time.perf_counter() - start) * 1000
 
 
 def command(binary: Path, case: Case) -> tuple[float, float]:
@@ -115,14 +109,11 @@ def growth(binary: Path, suites: dict[str, list[Case]]) -> None:
             [(text, query)] = cases_of(size, [suites[suite]], 1)
             shaped = (shape(text) * 2)[:size]
             cells.append("{:.0f}, {:.0f}".format(*command(binary, (shaped, query))))
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        report(name, *cells)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="a folder of .jsonl.gz suites")
-    parser.add_argument("--binary", type=Path, default=Path("target/release/germane"))
-    arguments = parser.parse_args()
+    arguments = command_line(__doc__).parse_args()
     suites = read_suites(arguments.corpus)
     print("| Size | Format | CLI | its peak MB | Python | Service | Gateway | Headroom | LiteLLM |")
     print("|---|---|" + "---:|" * 7)
@@ -135,7 +126,7 @@ def main() -> None:
             for name, suite in FORMATS.items():
                 figures = row(arguments.binary, server, cases_of(size, [suites[suite]], each))
                 cells = (f"{it:.2f}" if it < 10 else f"{it:.0f}" for it in figures)
-                print(f"| {label} | {name} | {' | '.join(cells)} |", flush=True)
+                report(label, name, *cells)
         print(f"\nThe server's peak: {server.memory_mb('VmHWM'):.0f} MB")
     growth(arguments.binary, suites)
 
