@@ -1,8 +1,9 @@
-//! Seeded damage to requests and streams. `FUZZ_SECONDS` runs each test for that long instead.
+//! Seeded damage to JSON, requests and relayed streams.
 
-use std::time::{Duration, Instant};
+mod fuzz;
 
 use fastrand::Rng;
+use fuzz::{any_value, damage, for_seeds, valid};
 use germane::{Ranker, Tokenizer};
 use germane_wire::json::{self, Patch};
 use germane_wire::relay::{Output, Progress, Relay, Setup};
@@ -13,70 +14,9 @@ use germane_wire::{Surface, carrier, history, retrieval};
 use serde_json::{Value, json};
 
 const SURFACES: [Surface; 3] = [Surface::Chat, Surface::Responses, Surface::Messages];
-const STRINGS: [&str; 12] = [
-    "",
-    "\\",
-    "\"",
-    "é😀\n",
-    "text",
-    "tool_use",
-    "user",
-    "assistant",
-    "reasoning",
-    "compresr_retrieve",
-    "germane1.eyJyIjpbeyJiIjpbbnVsbCwie30iXSwidCI6OSwibiI6W251bGxdfV0sInMiOjl9.x",
-    "germane1..",
-];
-
-/// Seeds that once found a fault.
-const KNOWN: [u64; 2] = [3208, 27685];
-
-fn for_seeds(quick: u64, test: impl Fn(&mut Rng) + std::panic::RefUnwindSafe) {
-    let seconds = std::env::var("FUZZ_SECONDS").ok().and_then(|seconds| seconds.parse().ok());
-    let deadline = seconds.map(|seconds| Instant::now() + Duration::from_secs(seconds));
-    let fresh = (0..).take_while(|&seed| deadline.map_or(seed < quick, |end| Instant::now() < end));
-    for seed in KNOWN.into_iter().chain(fresh) {
-        let outcome = std::panic::catch_unwind(|| test(&mut Rng::with_seed(seed)));
-        assert!(outcome.is_ok(), "seed {seed}");
-    }
-}
-
-fn any_value(rng: &mut Rng, depth: usize) -> Value {
-    let string =
-        |rng: &mut Rng| STRINGS[rng.usize(..STRINGS.len())].repeat(1 + rng.usize(..40) / 39 * 50);
-    match rng.usize(..if depth == 0 { 4 } else { 6 }) {
-        0 => [json!(null), json!(true), json!(-1.5), json!(u64::MAX)][rng.usize(..4)].clone(),
-        1 => rng.u8(..4).into(),
-        2 | 3 => string(rng).into(),
-        4 => (0..rng.usize(..4)).map(|_| any_value(rng, depth - 1)).collect(),
-        _ => (0..rng.usize(..4)).map(|_| (string(rng), any_value(rng, depth - 1))).collect(),
-    }
-}
-
-/// Replaces, removes or repeats about one value in `rarity`.
-fn damage(value: &mut Value, rng: &mut Rng, rarity: usize) {
-    match value {
-        _ if rng.usize(..rarity) == 0 => *value = any_value(rng, 2),
-        Value::Array(items) => {
-            items.retain(|_| rng.usize(..rarity) > 0);
-            items.extend(items.first().cloned().filter(|_| rng.usize(..rarity) == 0));
-            items.iter_mut().for_each(|item| damage(item, rng, rarity));
-        }
-        Value::Object(fields) => {
-            fields.retain(|_, _| rng.usize(..rarity) > 0);
-            fields.values_mut().for_each(|field| damage(field, rng, rarity));
-        }
-        _ => {}
-    }
-}
 
 fn spelled(value: &Value, rng: &mut Rng) -> String {
     if rng.bool() { value.to_string() } else { format!("{value:#}") }
-}
-
-#[track_caller]
-fn valid(json: &str) -> Value {
-    serde_json::from_str(json).unwrap_or_else(|error| panic!("{error}: {json}"))
 }
 
 fn request(surface: Surface, rng: &mut Rng) -> String {
@@ -220,13 +160,8 @@ fn a_stream_cut_anywhere_hides_our_calls_and_a_damaged_one_stays_json() {
     for_seeds(1500, |rng| {
         let (surface, is_damaged) = (SURFACES[rng.usize(..3)], rng.bool());
         let (alias, hidden_tools) = (Some("alias".into()), vec![retrieval::TOOL_NAME]);
-        let setup = Setup {
-            surface,
-            alias,
-            hidden_tools,
-            declared_tools: Vec::new(),
-            forgot_reasoning: rng.bool(),
-        };
+        let setup =
+            Setup { alias, hidden_tools, forgot_reasoning: rng.bool(), ..Setup::new(surface) };
         let mut relay = Relay::new(setup);
         for rounds_left in (0..3).rev() {
             let mut bytes = Vec::new();
@@ -259,5 +194,31 @@ fn a_stream_cut_anywhere_hides_our_calls_and_a_damaged_one_stays_json() {
         let data = out.lines().filter_map(|line| line.strip_prefix("data: "));
         data.filter(|data| *data != "[DONE]").for_each(|data| _ = valid(data));
         assert!(is_damaged || !out.contains(retrieval::TOOL_NAME), "{out}");
+    });
+}
+
+#[test]
+fn any_bytes_split_into_the_same_frames_wherever_the_chunks_end() {
+    let pieces: [&[u8]; 9] =
+        [b"\n", b"\r", b"\r\n", b"data: ", b"event:", b":", b"x", b"\xef\xbb\xbf", b"\xf0\x9f"];
+    for_seeds(2000, |rng| {
+        let bytes = (0..rng.usize(..40)).flat_map(|_| pieces[rng.usize(..pieces.len())]);
+        let bytes: Vec<u8> = bytes.copied().collect();
+        let split = |chunk_bytes| {
+            let (mut splitter, mut frames) = (Splitter::new(), Vec::new());
+            for chunk in bytes.chunks(chunk_bytes) {
+                splitter.push(chunk).unwrap();
+                frames.extend(std::iter::from_fn(|| splitter.next_frame()));
+            }
+            frames.extend(splitter.finish());
+            frames
+        };
+        let frames = split(rng.usize(1..9));
+        assert_eq!(frames, split(usize::MAX));
+        assert_eq!(frames.iter().map(Frame::raw).collect::<Vec<_>>().concat(), bytes);
+        for frame in frames {
+            let copy = Frame::new(frame.event(), &frame.data());
+            assert_eq!((copy.event(), copy.data()), (frame.event(), frame.data()));
+        }
     });
 }

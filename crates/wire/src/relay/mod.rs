@@ -31,6 +31,14 @@ pub struct Setup {
     pub forgot_reasoning: bool,
 }
 
+impl Setup {
+    /// A relay that changes nothing.
+    pub fn new(surface: Surface) -> Self {
+        let (alias, hidden_tools, declared_tools, forgot_reasoning) = Default::default();
+        Self { surface, alias, hidden_tools, declared_tools, forgot_reasoning }
+    }
+}
+
 /// The answer to a hidden call.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Output {

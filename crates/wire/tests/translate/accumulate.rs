@@ -107,7 +107,7 @@ fn message(events: &[Value]) -> Value {
             None => {
                 open = None;
                 if let Value::String(json) = input.take() {
-                    last(content)["input"] = serde_json::from_str(&json).unwrap();
+                    last(content)["input"] = serde_json::from_str(&json).unwrap_or(json.into());
                 }
             }
         }

@@ -2,7 +2,10 @@
 
 mod accumulate;
 mod agents;
+mod damaged;
 mod errors;
+#[path = "../fuzz/mod.rs"]
+mod fuzz;
 mod reasoning;
 mod refusals;
 mod replies;

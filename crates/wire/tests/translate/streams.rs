@@ -7,7 +7,7 @@ use crate::*;
 
 /// A streamed request with a function whose name must be respelled, a free-text tool where the API
 /// has them, and more stop strings than Chat takes.
-fn request(client: Surface) -> Value {
+pub fn request(client: Surface) -> Value {
     let stop = ["STOP", "수료", "é\n", "OP!", "#"];
     let fields = match client {
         Chat => json!({
