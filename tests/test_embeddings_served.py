@@ -4,17 +4,19 @@ import json
 import subprocess
 
 import pytest
+from admin import info, logged, new_key, ok, refusal
 from embedding_cases import EVIDENCE, KEY, QUESTION, handbook
-from served import clean_environment, serve
+from served import MASTER_KEY, clean_environment, serve
 
 ROUTE = "/api/compress/question-specific/"
 ALIAS = {"embedding_model": "vectors"}
 OPTIONS = {"dynamic": False, "target_compression_ratio": 20}
+PRICE = {"input_cost_per_token": 1e-6, "output_cost_per_token": 0}
 
 
-def models(provider):
+def models(provider, **prices):
     def entry(alias, model, base):
-        params = {"model": model, "api_base": base, "api_key": KEY}
+        params = {"model": model, "api_base": base, "api_key": KEY, **prices}
         return {"model_name": alias, "litellm_params": params}
 
     return {
@@ -50,6 +52,15 @@ def turn(number, text):
     ]
 
 
+def service(**options):
+    return {"germane_settings": {"compression_api": options}}
+
+
+def conversation():
+    read = {"role": "assistant", "content": "I have read it."}
+    return [*turn(1, handbook(count=150)), read, {"role": "user", "content": QUESTION}]
+
+
 def forwarded(server, provider, messages):
     answer = server.post("/v1/chat/completions", {"model": "chat", "messages": messages})
     assert answer.status == 200, answer.raw
@@ -57,8 +68,7 @@ def forwarded(server, provider, messages):
 
 
 def test_the_service_scores_with_its_configured_alias(binary, provider, embeddings):
-    config = models(provider) | {"germane_settings": {"compression_api": ALIAS}}
-    with serve(binary, config) as server:
+    with serve(binary, models(provider) | service(**ALIAS)) as server:
         # The first is small enough to be compressed on the thread that serves it.
         for text, ratio in [(handbook(count=30), 3), (handbook(), 20)]:
             body = {"context": text, "query": QUESTION, "target_compression_ratio": ratio}
@@ -83,8 +93,7 @@ def test_the_prefix_stays_over_turns_and_a_restart_though_vectors_vary(
         return models(provider) | feature(**ALIAS, embedding_model_params=params)
 
     embeddings.noise = 0.02
-    first = [*turn(1, handbook(count=150)), {"role": "assistant", "content": "I have read it."}]
-    first.append({"role": "user", "content": QUESTION})
+    first = conversation()
     second = [*first, *turn(2, handbook(500, 20, pets=False))[1:]]
     with serve(binary, config("shared")) as server:
         prefix = forwarded(server, provider, first)
@@ -101,14 +110,61 @@ def test_a_failing_model_fails_the_request_and_the_log_holds_no_text(
     binary, provider, embeddings, feature
 ):
     embeddings.faults = [400]
-    messages = [*turn(1, handbook(count=150)), {"role": "assistant", "content": "I have read it."}]
-    messages.append({"role": "user", "content": QUESTION})
+    messages = conversation()
     with serve(binary, models(provider) | feature(**ALIAS)) as server:
         answer = server.post("/v1/chat/completions", {"model": "chat", "messages": messages})
         assert answer.status == 502 and "embedding model" in answer.body["error"]["message"]
         assert provider.requests == embeddings.requests
         assert EVIDENCE in json.dumps(forwarded(server, provider, messages))
         assert "answered 400" in server.log and "puppy" not in server.log and KEY not in server.log
+
+
+@pytest.mark.parametrize(
+    ("feature", "path"),
+    [
+        (guardrail, "/v1/chat/completions"),
+        (interception, "/v1/chat/completions"),
+        (service, "/v1/compress"),
+    ],
+)
+def test_each_key_pays_once_for_what_is_embedded_for_it(start, provider, embeddings, feature, path):
+    server = start(models(provider, **PRICE) | feature(**ALIAS), key=MASTER_KEY)
+    body = {"model": "chat", "messages": conversation()}
+    for key in new_key(server), new_key(server):
+        earlier = len(embeddings.requests)
+        ok(server.post(path, body, key=key))
+        ok(server.post(path, body, key=key))
+        tokens = sum(it.reply["usage"]["prompt_tokens"] for it in embeddings.requests[earlier:])
+        [row] = logged(server, 1, "model=vectors", key=key)
+        assert (row["call_type"], row["prompt_tokens"]) == ("gateway_embedding", tokens)
+        assert info(server, key)["spend"] >= row["spend"] == pytest.approx(tokens * 1e-6)
+
+    sent = len(provider.requests)
+    assert server.post(path, body, key=new_key(server, max_budget=0)).status == 422
+    assert len(provider.requests) == sent
+
+
+def test_a_budget_cannot_be_escaped_through_an_embedding_model_with_no_price(start, provider):
+    server = start(models(provider) | guardrail(**ALIAS), key=MASTER_KEY)
+    body = {"model": "chat", "messages": conversation()}
+    answer = server.post("/v1/chat/completions", body, key=new_key(server, max_budget=5))
+    assert refusal(answer) == (403, "unknown_price") and provider.requests == []
+
+
+def test_a_semantic_router_charges_its_caller(start, provider, embeddings):
+    router = {
+        "model": "auto_router/topics",
+        "auto_router_default_model": "claude",
+        "auto_router_embedding_model": "vectors",
+        "auto_router_config": {"routes": [{"name": "chat", "utterances": ["dogs lobby"]}]},
+    }
+    config = models(provider, **PRICE)
+    config["model_list"].append({"model_name": "smart", "litellm_params": router})
+    server = start(config, key=MASTER_KEY)
+    key, body = new_key(server), {"model": "smart", "messages": turn(1, "")[:1]}
+    assert server.post("/chat/completions", body, key=key).headers["x-germane-routed-to"] == "chat"
+    [row], [request] = logged(server, 1, "model=vectors", key=key), embeddings.requests
+    assert row["spend"] == pytest.approx(request.reply["usage"]["prompt_tokens"] * 1e-6)
 
 
 @pytest.mark.parametrize(

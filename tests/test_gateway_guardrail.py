@@ -193,6 +193,34 @@ def test_the_query_is_the_call_and_the_question_before_it(gateway, provider, sur
     assert first == later and FACT in first
 
 
+def test_a_question_after_a_long_paste_is_the_query(gateway, provider):
+    client = Chat(gateway.url)
+    paste = "lorem ipsum dolor sit amet\n" * 4000
+    client.ask([user(paste + QUESTION), *client.step(DOCUMENT, arguments={"page": 1})])
+    client.ask([user(QUESTION + "\n" + paste), *client.step(DOCUMENT, arguments={"page": 1})])
+    client.ask([user(paste), *client.step(DOCUMENT, arguments={"page": 1})])
+    after, before, unasked = (request.tool_outputs[0] for request in provider.requests)
+    assert FACT in after and FACT in before and after != unasked
+
+
+def test_an_output_that_its_call_dwarfs_is_left_alone(gateway, provider):
+    client, output = Chat(gateway.url), report(FACT, 20)
+    answer = gateway.post(
+        client.path, client.body(client.search(output, arguments={"script": output * 17}))
+    )
+    assert answer.headers["x-germane-texts"] == "not_worth_cutting=1"
+    assert provider.requests[0].tool_outputs == [output]
+
+
+def test_the_memos_stay_within_their_size_and_change_no_byte(start, provider):
+    gateway = start(config(provider) | {"germane_settings": {"memo_size_mb": 0.05}})
+    client = Chat(gateway.url)
+    for seed in [*range(40), 0]:
+        client.ask(client.search(report(FACT, seed=seed)))
+    assert 0.01 < gateway.metric("germane_memo_bytes") / 2**20 <= 0.05
+    assert provider.requests[0].raw == provider.requests[-1].raw
+
+
 @pytest.mark.parametrize("role", [None, "system", "history", "last_user", "tool_outputs"])
 def test_each_role_is_compressed_only_when_it_is_on(start, provider, surface, role):
     options = {"compress_tool_outputs": False} | ({f"compress_{role}": True} if role else {})

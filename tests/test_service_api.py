@@ -99,6 +99,7 @@ def test_escapes_that_litellm_leaves_in_a_query_are_undone(service):
         (BATCH, {"inputs": []}, "inputs"),
         (BATCH, {"inputs": [ASKED] * 10_001}, "inputs"),
         (BATCH, {"inputs": [ASKED, {"context": "text"}]}, "inputs[1].query"),
+        (BATCH, {"inputs": [ASKED, ASKED | {"context": []}]}, "inputs[1].context"),
         (BATCH, {"inputs": [{"query": "q"}]}, "inputs[0].context"),
         (TOOL, {"tool_output": [1], "tool_name": "t"}, "tool_output"),
         (TOOL, {"tool_output": "text", "tool_name": ""}, "tool_name"),
@@ -212,6 +213,16 @@ def test_a_result_without_its_call_does_not_depend_on_other_messages(service):
     assert first[-1] == second[-1] != alone["messages"][0]
 
 
+def test_a_nod_does_not_replace_the_question_among_messages(service):
+    asked, step = {"role": "user", "content": QUESTION}, called("search", {}, prose())
+    nod = [{"role": "assistant", "content": "Search?"}, {"role": "user", "content": "Yes, go on."}]
+    direct, nodded, unasked = (
+        service.post("/v1/compress", {"messages": [*before, *step]}).body["messages"][-1]
+        for before in ([asked], [asked, *nod], nod)
+    )
+    assert direct == nodded != unasked
+
+
 def test_every_offered_hash_returns_the_exact_original(service):
     texts = [records(), log(), prose()]
     body = service.post("/v1/compress", tool_rows(*texts, "short", code())).body
@@ -302,10 +313,12 @@ def test_an_option_works_alike_on_every_route_and_from_the_config(binary, servic
     assert len(results(service, options)) == 1
 
 
-def test_the_openapi_document_describes_routes_that_exist(service):
+def test_the_openapi_document_describes_exactly_the_services_routes(service):
     answer = service.get("/openapi.json")
     paths, schemas = answer.body["paths"], answer.body["components"]["schemas"]
-    assert {SINGLE, BATCH, TOOL, AGNOSTIC, "/v1/compress", "/v1/retrieve/{hash}"} <= set(paths)
+    texts = {kind + form for kind in (SINGLE, AGNOSTIC) for form in ("", "batch", "stream")}
+    others = {TOOL, "/v1/compress", "/v1/retrieve/{hash}", "/health", "/metrics"}
+    assert set(paths) == texts | others
     assert set(re.findall(r"#/components/schemas/(\w+)", answer.raw.decode())) <= set(schemas)
     assert set(shortened(service, "text")) == set(schemas["Row"]["properties"])
     for path in (path for path, methods in paths.items() if "post" in methods):

@@ -228,6 +228,18 @@ def test_a_classifier_is_logged_and_called_only_for_keys_that_may_use_it(start_t
     assert [request.body["model"] for request in provider.requests] == ["judge", "large", "small"]
 
 
+def test_a_classifier_is_charged_to_its_caller(start_team, provider):
+    settings = router.settings(provider, router.LLM)
+    [judge] = (it for it in settings["model_list"] if it["model_name"] == "judge")
+    judge["litellm_params"] |= {"input_cost_per_token": 0.001, "output_cost_per_token": 0}
+    server = start_team(**settings)
+    key = new_key(server)
+    ok(say(server, key, "smart"))
+    logged(server, 2, key=key)
+    cost = provider.requests[0].bill.input_tokens * 0.001
+    assert info(server, key)["spend"] == pytest.approx(cost)
+
+
 def test_a_cmp_key_serves_the_compresr_sdk(server):
     client = CompressionClient(api_key=new_key(server, key_prefix="cmp_"), base_url=server.url)
     result = client.compress(context=prose(), query=QUESTION, compression_model_name="latte_v1")

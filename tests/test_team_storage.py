@@ -133,6 +133,13 @@ def test_a_chain_and_its_originals_cross_replicas(replicas, provider, shared, st
     assert "Zephyr" not in shared.dump()
 
 
+def test_an_item_made_on_one_replica_can_be_named_on_the_other(replicas, stream):
+    key = new_key(replicas[0])
+    one, other = (Responses(server.url, key=key, stream=stream) for server in replicas)
+    [item] = one.ask("Hi", store=True).reply.output
+    assert other.ask([{"type": "item_reference", "id": item.id}, user("Again.")]).text == "OK"
+
+
 def test_a_shared_original_is_its_keys_alone_and_expires(start_team, replicas, shared):
     one, other = replicas
     key, path = new_key(one), f"/v1/retrieve/{hash_of(prose())}"
@@ -152,7 +159,8 @@ def test_a_chain_survives_a_restart_on_sqlite_without_its_text(start_team, provi
     provider.script(retrieve(), "Eleven days.")
     first = client.ask(client.search(), store=True)
     stop(server)
-    assert database.sql("SELECT substr(id, 1, 7) FROM germane_held") == [("outline",)]
+    held = database.sql("SELECT substr(id, 1, 7) FROM germane_held")
+    assert set(held) == {("outline",), ("issued.",)}
 
     client = Responses(start_team(database, guardrails=[guardrail()]).url, key=key)
     client.ask([user("Thanks.")], store=True, previous_response_id=first.reply.id)

@@ -8,6 +8,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueHint};
+use germane_server::config::Url;
 use germane_server::{Listen, Server, Totals};
 
 use crate::child;
@@ -49,14 +50,8 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     // The program knows no key of ours, and nothing of its run is meant to last.
     (config.master_key, config.database_url) = (None, None);
     let upstreams = &mut config.upstreams;
-    upstreams.openai = upstreams
-        .openai
-        .take()
-        .map_or_else(|| inherited(&OPENAI_VARIABLES), |url| Ok(Some(url)))?;
-    upstreams.anthropic = upstreams
-        .anthropic
-        .take()
-        .map_or_else(|| inherited(&ANTHROPIC_VARIABLES), |url| Ok(Some(url)))?;
+    inherit(&mut upstreams.openai, &OPENAI_VARIABLES)?;
+    inherit(&mut upstreams.anthropic, &ANTHROPIC_VARIABLES)?;
 
     let runtime = tokio::runtime::Runtime::new()?;
     let listen = Listen { host: "127.0.0.1".into(), port: 0, tls: None };
@@ -70,10 +65,13 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     Ok(code)
 }
 
-fn inherited(variables: &[&str]) -> Result<Option<germane_server::config::Url>> {
-    let set = |name: &&str| env::var(name).is_ok_and(|value| !value.is_empty());
-    let check = |name: &str| serve::address(&env::var(name)?).with_context(|| name.to_owned());
-    variables.iter().copied().find(set).map(check).transpose()
+/// Where no flag names an upstream, takes the first of `variables` that is set.
+fn inherit(upstream: &mut Option<Url>, variables: &[&str]) -> Result<()> {
+    let set = |name| Some((name, env::var(name).ok().filter(|value| !value.is_empty())?));
+    if let Some((name, url)) = variables.iter().find_map(set).filter(|_| upstream.is_none()) {
+        *upstream = Some(serve::address(&url).with_context(|| name.to_string())?);
+    }
+    Ok(())
 }
 
 fn pointed_at(url: &str, program: &OsString, arguments: &[OsString]) -> Command {

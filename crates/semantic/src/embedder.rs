@@ -10,7 +10,7 @@ use crate::local::Encoder;
 use crate::model::Source;
 use crate::provider::{Provider, Settings};
 use crate::store::{Folder, Memory};
-use crate::{Error, Key, Model, Store, Vector};
+use crate::{Error, Key, Meter, Model, Store, Vector};
 
 /// No token is shorter than a byte, so this is within OpenAI's 8,192 tokens per text.
 const TEXT_BYTES: usize = 8000;
@@ -24,8 +24,15 @@ pub(crate) trait Backend: Send + Sync {
     /// How many of these texts, at least one, to take next.
     fn batch(&self, texts: &[&str]) -> usize;
 
-    /// One vector per text.
-    fn embed(&self, texts: &[&str]) -> Result<Vec<Vector>, Error>;
+    fn embed(&self, texts: &[&str]) -> Result<Batch, Error>;
+}
+
+#[derive(Debug)]
+pub(crate) struct Batch {
+    /// One per text.
+    pub vectors: Vec<Vector>,
+    /// The tokens that a provider says it has billed.
+    pub tokens: Option<u64>,
 }
 
 /// A model that is ready for use. Clones share the model and its cache.
@@ -35,6 +42,8 @@ pub struct Embedder {
     backend: Arc<dyn Backend>,
     memory: Arc<Memory>,
     store: Option<Arc<dyn Store>>,
+    meter: Option<Arc<Meter>>,
+    owner: Option<Arc<str>>,
 }
 
 impl Embedder {
@@ -46,12 +55,24 @@ impl Embedder {
             Source::Folder(folder) => Arc::new(Encoder::load(folder)?),
         };
         let store = model.cache_folder.clone().map(|path| Arc::new(Folder(path)) as Arc<dyn Store>);
-        Ok(Self { model: Arc::new(model.clone()), backend, memory: Arc::new(Memory::new()), store })
+        let (model, memory) = (Arc::new(model.clone()), Arc::new(Memory::new()));
+        Ok(Self { model, backend, memory, store, meter: None, owner: None })
     }
 
     /// The same model, with its vectors kept in `store` as well as in memory.
     pub fn with_store(self, store: Arc<dyn Store>) -> Self {
         Self { store: Some(store), ..self }
+    }
+
+    /// The same model, with the texts that it has to embed counted on `meter`.
+    pub fn metered(self, meter: Arc<Meter>) -> Self {
+        Self { meter: Some(meter), ..self }
+    }
+
+    /// The same model, with no cached vector shared between `owner` and anyone else. A text that
+    /// cost nothing would otherwise show that another had sent it.
+    pub fn private_to(self, owner: &str) -> Self {
+        Self { owner: Some(owner.into()), ..self }
     }
 
     /// One vector per text. Only the start of a long text is read.
@@ -102,9 +123,11 @@ impl Embedder {
         while done < texts.len() {
             let batch = done..done + self.backend.batch(&texts[done..]);
             done = batch.end;
-            for (&at, vector) in
-                missing[batch.clone()].iter().zip(self.backend.embed(&texts[batch])?)
-            {
+            let Batch { vectors: fresh, tokens } = self.backend.embed(&texts[batch.clone()])?;
+            if let Some(meter) = &self.meter {
+                meter.add(&texts[batch.clone()], tokens);
+            }
+            for (&at, vector) in missing[batch].iter().zip(fresh) {
                 vectors[at] = Some(self.memory.settle(keys[at], vector));
             }
         }
@@ -112,8 +135,11 @@ impl Embedder {
     }
 
     fn key(&self, text: &str) -> Key {
-        let hasher = Sha256::new().chain_update(self.backend.identity()).chain_update([0]);
-        Key(hasher.chain_update(text).finalize().into())
+        let mut hasher = Sha256::new_with_prefix(self.backend.identity());
+        if let Some(owner) = &self.owner {
+            hasher.update([b"\x01", owner.as_bytes()].concat());
+        }
+        Key(hasher.chain_update([0]).chain_update(text).finalize().into())
     }
 }
 

@@ -22,6 +22,7 @@ mod error;
 mod fusion;
 mod http;
 mod local;
+mod meter;
 mod model;
 mod params;
 mod passages;
@@ -32,6 +33,7 @@ mod vector;
 
 pub use embedder::{Embedder, Embedders};
 pub use error::Error;
+pub use meter::{Billed, Meter};
 pub use model::Model;
 pub use params::Params;
 pub use scorer::with_scorer;

@@ -66,6 +66,11 @@ impl Model {
             source: Source::new(name, params)?,
         })
     }
+
+    /// The model's name at its provider, and that provider's address. `None` if it runs locally.
+    pub fn destination(&self) -> Option<(String, String)> {
+        if let Source::Provider(it) = &self.source { Some(it.destination()) } else { None }
+    }
 }
 
 impl Source {

@@ -37,7 +37,11 @@ pub struct App {
 
 #[derive(OpenApi)]
 #[openapi(
-    info(title = "Germane", description = "Query-aware context compression."),
+    info(
+        title = "Germane",
+        description = "The compression service. The gateway's routes are OpenAI's and Anthropic's \
+                       and the management routes are LiteLLM's; neither is described here."
+    ),
     security(("api_key" = []), ("bearer" = []))
 )]
 struct Description;

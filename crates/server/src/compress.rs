@@ -9,7 +9,7 @@ use germane_wire::exempt::{Call, Exemption, Verdict};
 use crate::error::Error;
 use crate::metrics::Metrics;
 use crate::pool::Job;
-use crate::scorers::Scorers;
+use crate::scoring::Scoring;
 use crate::tuning::Recipe;
 
 /// The names in common use. All of them mean the built-in engine.
@@ -19,6 +19,9 @@ pub const MODEL_NAMES: &[&str] =
 pub fn is_known_model(name: &str) -> bool {
     name == "germane" || ["latte_", "toc_", "espresso_"].iter().any(|kind| name.starts_with(kind))
 }
+
+/// The outcome of a text that was cut.
+pub const COMPRESSED: &str = "compressed";
 
 /// Why a text goes on whole.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -88,7 +91,7 @@ impl<'a> Outcome<'a> {
 
     /// `compressed`, or why not.
     pub fn name(&self) -> &'static str {
-        self.skip.map_or("compressed", Skip::name)
+        self.skip.map_or(COMPRESSED, Skip::name)
     }
 
     /// Counts the text in the metrics, once it is final.
@@ -104,7 +107,7 @@ pub fn compress<'a>(
     query: &Query,
     call: Option<Call>,
     recipe: &Recipe,
-    scorers: &Scorers,
+    scoring: &Scoring,
     job: &Job,
 ) -> Result<Outcome<'a>, Error> {
     let whole = |skip| Outcome::whole(text, recipe.options.tokenizer.count(text), skip);
@@ -115,7 +118,7 @@ pub fn compress<'a>(
         };
         let cut =
             |scorer: &dyn Scorer| germane::compress_with(&document, query, scorer, &recipe.options);
-        let result = match job.check().and_then(|()| scorers.with(recipe.embedding.as_ref(), cut)) {
+        let result = match job.check().and_then(|()| scoring.with(cut)) {
             Ok(result) => result?,
             Err(error) => return Ok(Err(error)),
         };

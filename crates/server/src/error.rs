@@ -51,7 +51,7 @@ pub enum Error {
          loopback address are served"
     )]
     Foreign(&'static str),
-    #[error("there is no such route: /openapi.json lists them")]
+    #[error("there is no such route: /openapi.json lists those of the compression service")]
     NoRoute,
     #[error("this route does not take that method")]
     WrongMethod,
@@ -74,6 +74,11 @@ pub enum Error {
     UnknownGuardrail(String),
     #[error("this key has no response with that id")]
     NoResponse,
+    #[error(
+        "{0} names something that the provider did not give to this key: an admin can share it \
+         with germane_settings.shared_provider_ids"
+    )]
+    NotIssued(String),
     #[error("there is no key for the provider: send your own, or list the model in model_list")]
     NoProviderKey,
     #[error("the upstream cannot be reached")]
@@ -146,7 +151,7 @@ impl Error {
             Self::BadRequest { .. } => (StatusCode::BAD_REQUEST, "bad_request"),
             Self::UnknownAlias(_) => (StatusCode::BAD_REQUEST, "model_not_found"),
             Self::UnknownGuardrail(_) => (StatusCode::BAD_REQUEST, "guardrail_not_found"),
-            Self::NoResponse => (StatusCode::NOT_FOUND, "not_found"),
+            Self::NoResponse | Self::NotIssued(_) => (StatusCode::NOT_FOUND, "not_found"),
             Self::NoProviderKey => (StatusCode::UNAUTHORIZED, "no_provider_key"),
             Self::Unreachable => (StatusCode::BAD_GATEWAY, "upstream_unreachable"),
             Self::Disconnected => (StatusCode::BAD_GATEWAY, "upstream_disconnected"),

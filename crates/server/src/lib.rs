@@ -34,6 +34,7 @@ pub mod mcp;
 mod metrics;
 mod pool;
 mod scorers;
+mod scoring;
 mod server;
 mod shared;
 mod spelling;
@@ -44,6 +45,7 @@ mod store;
 mod team;
 mod tuning;
 mod ui;
+mod wildcard;
 
 pub use gateway::Totals;
 pub use server::{Listen, Server, StartError, Tls};

@@ -23,6 +23,7 @@ pub struct Metrics {
     pub jobs: Gauge,
     pub buffered_bytes: Gauge,
     pub store_bytes: Gauge,
+    pub memo_bytes: Gauge,
     pub unwritten_logs: Gauge,
     pub gateway: GatewayMetrics,
 }
@@ -72,6 +73,7 @@ impl Metrics {
             jobs: add(to, "jobs", "Jobs that wait or run", Gauge::default()),
             buffered_bytes: add(to, "buffered_bytes", "Request bodies held", Gauge::default()),
             store_bytes: add(to, "store_bytes", "Originals held", Gauge::default()),
+            memo_bytes: add(to, "memo_bytes", "The gateway's memos", Gauge::default()),
             unwritten_logs: add(to, "unwritten_logs", "Log rows in memory", Gauge::default()),
             gateway: GatewayMetrics {
                 turns: add(to, "turns", "Requests to models, by outcome", Family::default()),

@@ -1,13 +1,10 @@
-//! Gives every route its scorer: the built-in ranker, with an embedding model where one is named.
+//! The embedding models that a config names, and those of them that are open.
 
-use germane::Scorer;
-use germane_semantic::{self as semantic, Embedder, Embedders, Model, Vector, with_scorer};
+use germane_semantic::{self as semantic, Embedder, Embedders, Model};
 use serde_json::Value;
 
-use crate::config::{Config, Deployment, Embedding, Provider};
-use crate::error::Error;
+use crate::config::{Config, Deployment, Embedding, Price, Provider};
 
-#[derive(Default)]
 pub struct Scorers {
     deployments: Vec<Deployment>,
     open: Embedders,
@@ -17,7 +14,9 @@ impl Scorers {
     /// Loads every model that the config names, so that no request waits for a download.
     pub fn new(config: &Config) -> Result<Self, semantic::Error> {
         let scorers = Self { deployments: config.models.clone(), open: Embedders::default() };
-        config.embeddings().try_for_each(|embedding| scorers.embedder(embedding).map(drop))?;
+        for embedding in config.embeddings() {
+            scorers.open(&scorers.model(embedding)?)?;
+        }
         Ok(scorers)
     }
 
@@ -26,42 +25,29 @@ impl Scorers {
         config.embeddings().try_for_each(|embedding| model(&config.models, embedding).map(drop))
     }
 
+    pub fn model(&self, embedding: &Embedding) -> Result<Model, semantic::Error> {
+        model(&self.deployments, embedding)
+    }
+
     /// Blocks if the model is not open yet, as its methods do.
-    pub fn embedder(&self, embedding: &Embedding) -> Result<Embedder, semantic::Error> {
-        self.open.get(&model(&self.deployments, embedding)?)
+    pub fn open(&self, model: &Model) -> Result<Embedder, semantic::Error> {
+        self.open.get(model)
     }
 
-    /// Runs `work` with the scorer for `embedding`, on a worker or on an async thread.
-    pub fn with<T>(
-        &self,
-        embedding: Option<&Embedding>,
-        work: impl FnOnce(&dyn Scorer) -> T,
-    ) -> Result<T, Error> {
-        let result = match embedding {
-            None => with_scorer(None, work),
-            // A small job runs inline, where waiting for a model would hold up other requests.
-            Some(embedding) => {
-                tokio::task::block_in_place(|| with_scorer(Some(&self.embedder(embedding)?), work))
-            }
-        };
-        result.map_err(failed)
+    /// The price that an alias's deployment states.
+    pub fn own_price(&self, embedding: &Embedding) -> Option<Price> {
+        deployment(&self.deployments, embedding)?.price
     }
-
-    /// One vector of length 1 for each text.
-    pub fn embed(&self, embedding: &Embedding, texts: &[&str]) -> Result<Vec<Vector>, Error> {
-        tokio::task::block_in_place(|| self.embedder(embedding)?.embed(texts)).map_err(failed)
-    }
-}
-
-fn failed(error: semantic::Error) -> Error {
-    tracing::error!(error = %error.redacted(), "embedding failed");
-    Error::EmbeddingFailed
 }
 
 /// An alias means its first deployment, as vectors from two models cannot be compared.
+fn deployment<'d>(all: &'d [Deployment], embedding: &Embedding) -> Option<&'d Deployment> {
+    all.iter().find(|deployment| deployment.alias == embedding.model)
+}
+
 fn model(deployments: &[Deployment], embedding: &Embedding) -> Result<Model, semantic::Error> {
     let (name, mut params) = (&embedding.model, embedding.params.clone());
-    let Some(deployment) = deployments.iter().find(|deployment| deployment.alias == *name) else {
+    let Some(deployment) = deployment(deployments, embedding) else {
         return Model::new(name, params);
     };
     if deployment.provider == Provider::Anthropic {

@@ -38,6 +38,7 @@ async fn metrics(State(app): State<Arc<App>>, _: Operator) -> impl IntoResponse 
     app.metrics.jobs.set(app.pool.jobs() as i64);
     app.metrics.buffered_bytes.set(app.buffers.held() as i64);
     app.metrics.store_bytes.set(app.store.bytes() as i64);
+    app.metrics.memo_bytes.set(app.gateway.memo_bytes() as i64);
     let waiting = app.team.as_ref().map_or(0, |team| team.journal.waiting());
     app.metrics.unwritten_logs.set(waiting as i64);
     ([(CONTENT_TYPE, OPEN_METRICS)], app.metrics.encode())

@@ -11,6 +11,7 @@ pub mod relay;
 pub mod request;
 pub mod retrieval;
 pub mod sse;
+pub mod stored;
 mod surface;
 pub mod translate;
 pub mod turn;

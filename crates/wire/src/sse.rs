@@ -45,11 +45,6 @@ impl Frame {
         &self.raw
     }
 
-    /// The same bytes as [`Frame::raw`], without a copy.
-    pub fn into_raw(self) -> Vec<u8> {
-        self.raw
-    }
-
     /// The event's name, if it has one in valid UTF-8.
     pub fn event(&self) -> Option<&str> {
         str::from_utf8(self.values(b"event").last()?).ok()
@@ -124,7 +119,7 @@ impl Splitter {
     }
 
     /// A splitter that stops buffering once an unfinished frame exceeds `max_frame_bytes`.
-    pub fn with_limit(max_frame_bytes: usize) -> Self {
+    fn with_limit(max_frame_bytes: usize) -> Self {
         Self { buffer: Vec::new(), frame_start: 0, line_start: 0, scanned: 0, max_frame_bytes }
     }
 
@@ -206,7 +201,7 @@ mod tests {
             let frames = split(stream.as_bytes(), chunk_bytes);
             let read: Vec<_> = frames.iter().map(|f| (f.event(), f.data())).collect();
             assert_eq!(read, expected.map(|(event, data)| (event, data.into())));
-            let rejoined: Vec<u8> = frames.into_iter().flat_map(Frame::into_raw).collect();
+            let rejoined: Vec<u8> = frames.into_iter().flat_map(|frame| frame.raw).collect();
             assert_eq!(rejoined, stream.as_bytes());
         }
     }

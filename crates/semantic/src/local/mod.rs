@@ -16,7 +16,7 @@ use sha2::{Digest, Sha256};
 use tokenizers::{EncodeOptions, Override, Tokenizer, TruncationParams};
 use weights::Weights;
 
-use crate::embedder::Backend;
+use crate::embedder::{Backend, Batch};
 use crate::{Error, Vector};
 
 const BATCH: usize = 256;
@@ -86,7 +86,8 @@ impl Backend for Encoder {
         texts.len().min(BATCH)
     }
 
-    fn embed(&self, texts: &[&str]) -> Result<Vec<Vector>, Error> {
-        texts.par_iter().map(|text| self.embed_one(text)).collect()
+    fn embed(&self, texts: &[&str]) -> Result<Batch, Error> {
+        let vectors = texts.par_iter().map(|text| self.embed_one(text));
+        Ok(Batch { vectors: vectors.collect::<Result<_, _>>()?, tokens: Some(0) })
     }
 }

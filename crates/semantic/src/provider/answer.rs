@@ -4,6 +4,7 @@ use base64::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::embedder::Batch;
 use crate::vector::{Vector, floats};
 
 const MESSAGE_BYTES: usize = 400;
@@ -11,6 +12,8 @@ const MESSAGE_BYTES: usize = 400;
 #[derive(Deserialize)]
 struct Answer {
     data: Vec<Item>,
+    #[serde(default)]
+    usage: Value,
 }
 
 #[derive(Deserialize)]
@@ -28,8 +31,8 @@ enum Numbers {
 }
 
 /// The vectors in the order of the texts, or what is wrong with the answer.
-pub(super) fn vectors(body: &[u8], texts: usize) -> Result<Vec<Vector>, String> {
-    let Answer { mut data } = serde_json::from_slice(body)
+pub(super) fn batch(body: &[u8], texts: usize) -> Result<Batch, String> {
+    let Answer { mut data, usage } = serde_json::from_slice(body)
         .map_err(|_| "its answer is not a list of embeddings (does api_base end in /v1?)")?;
     if data.len() != texts {
         return Err(format!("it sent {} vectors for {texts} texts", data.len()));
@@ -40,9 +43,11 @@ pub(super) fn vectors(body: &[u8], texts: usize) -> Result<Vec<Vector>, String> 
         Numbers::Base64(text) => Vector::unit(&floats(&BASE64_STANDARD.decode(text).ok()?)),
     };
     let vectors: Option<Vec<Vector>> = data.into_iter().map(vector).collect();
-    vectors
+    let vectors = vectors
         .filter(|all| all.iter().all(|one| one.values().len() == all[0].values().len()))
-        .ok_or_else(|| "it sent vectors that are empty, not finite or of unequal size".into())
+        .ok_or("it sent vectors that are empty, not finite or of unequal size")?;
+    let reported = |name| usage[name].as_u64().filter(|&tokens| tokens > 0);
+    Ok(Batch { vectors, tokens: reported("prompt_tokens").or(reported("total_tokens")) })
 }
 
 /// The message of an error body, without the key that some providers repeat in it.
@@ -65,7 +70,7 @@ mod tests {
     fn vectors_are_put_in_order_and_scaled_in_either_encoding() {
         let body = br#"{"data": [{"index": 1, "embedding": "AAAAAAAAAEA="},
             {"index": 0, "embedding": [3, 4]}]}"#;
-        let vectors = vectors(body, 2).unwrap();
+        let vectors = batch(body, 2).unwrap().vectors;
         assert_eq!([vectors[0].values(), vectors[1].values()], [[0.6, 0.8], [0.0, 1.0]]);
     }
 
@@ -77,7 +82,7 @@ mod tests {
             (r#"{"data": [{"embedding": [1]}, {"embedding": [1, 2]}]}"#, "unequal"),
             (r#"{"data": [{"embedding": [1]}, {"embedding": [1e99]}]}"#, "not finite"),
         ] {
-            assert!(vectors(body.as_bytes(), 2).unwrap_err().contains(reason), "{body}");
+            assert!(batch(body.as_bytes(), 2).unwrap_err().contains(reason), "{body}");
         }
     }
 

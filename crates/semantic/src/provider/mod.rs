@@ -11,8 +11,8 @@ use serde_json::Value;
 pub(crate) use settings::Settings;
 use ureq::Agent;
 
-use crate::embedder::Backend;
-use crate::{Error, Vector, http};
+use crate::embedder::{Backend, Batch};
+use crate::{Error, http};
 
 /// No token is shorter than a byte, so this is within OpenAI's 300,000 tokens per request.
 const BATCH_BYTES: usize = 280_000;
@@ -50,7 +50,7 @@ impl Provider {
         agent.get_or_insert_with(|| (process::id(), config().build().into())).1.clone()
     }
 
-    fn attempt(&self, body: &str, texts: usize) -> Result<Vec<Vector>, Failure> {
+    fn attempt(&self, body: &str, texts: usize) -> Result<Batch, Failure> {
         let failure = |reason, passing| Failure { reason, said: None, passing, retry_after: None };
         let broken = |error: ureq::Error| failure(format!("no answer ({error})"), true);
         let mut request = self.agent().post(&self.settings.url).content_type("application/json");
@@ -60,7 +60,7 @@ impl Provider {
         let (head, body) = request.send(body).map_err(broken)?.into_parts();
         let body = body.into_with_config().limit(ANSWER_BYTES).read_to_vec().map_err(broken)?;
         if head.status.is_success() {
-            return answer::vectors(&body, texts).map_err(|reason| failure(reason, false));
+            return answer::batch(&body, texts).map_err(|reason| failure(reason, false));
         }
         let retry_after = head.headers.get("retry-after").and_then(|seconds| {
             Duration::try_from_secs_f64(seconds.to_str().ok()?.parse().ok()?).ok()
@@ -88,7 +88,7 @@ impl Backend for Provider {
         texts.iter().take(self.settings.batch_size).take_while(fits).count()
     }
 
-    fn embed(&self, texts: &[&str]) -> Result<Vec<Vector>, Error> {
+    fn embed(&self, texts: &[&str]) -> Result<Batch, Error> {
         let mut fields = self.settings.fields.clone();
         fields.insert("model".into(), self.settings.model.as_str().into());
         fields.insert("input".into(), texts.into());
@@ -96,7 +96,7 @@ impl Backend for Provider {
         let (mut attempts, mut pause) = (1, FIRST_PAUSE);
         let Failure { mut reason, said, .. } = loop {
             match self.attempt(&body, texts.len()) {
-                Ok(vectors) => return Ok(vectors),
+                Ok(batch) => return Ok(batch),
                 Err(failure) if failure.passing && attempts <= self.settings.retries => {
                     thread::sleep(failure.retry_after.unwrap_or(pause).min(LONGEST_PAUSE));
                     (attempts, pause) = (attempts + 1, pause.saturating_mul(2));

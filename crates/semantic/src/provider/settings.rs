@@ -63,6 +63,10 @@ impl Settings {
             fields: params.0.into_iter().chain(extra_body.into_iter().flatten()).collect(),
         })
     }
+
+    pub fn destination(&self) -> (String, String) {
+        (self.model.clone(), self.url.to_string().replacen("/embeddings", "", 1))
+    }
 }
 
 impl fmt::Debug for Settings {

@@ -8,6 +8,7 @@ use crate::app::App;
 use crate::clock::{Moment, Period};
 use crate::error::Error;
 use crate::team::{Account, Directory, Rules, Team};
+use crate::wildcard;
 
 /// LiteLLM takes these beside `metadata`, and keeps them inside it.
 const KEPT_IN_METADATA: [&str; 2] = ["guardrails", "disable_global_guardrails"];
@@ -35,7 +36,7 @@ pub fn edit(
     if rules.max_budget.is_some_and(|dollars| dollars < 0.0) {
         return Err(bad_field("max_budget", "expected dollars, 0 or more"));
     }
-    if rules.models.iter().any(|name| name.matches('*').count() > 1) {
+    if !rules.models.iter().all(|name| wildcard::is_valid(name)) {
         return Err(bad_field("models", "expected at most one * in a name"));
     }
 

@@ -1,33 +1,31 @@
 //! `/v1/compress`: chat messages, as LiteLLM's `headroom` guardrail sends them.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use axum::extract::State;
 use axum::response::Response;
 use germane::{Query, Tokenizer};
+use germane_wire::conversation::{self, Message, Output, call_query};
 use germane_wire::excerpt::Hash;
 use germane_wire::exempt::Call;
-use serde::{Deserialize, Deserializer, Serialize};
+use germane_wire::json::{self, Node, Patch, quote};
+use germane_wire::request;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::settings::{Settings, SettingsSchema};
-use super::texts::check_count;
-use super::{Text, answer, json};
+use super::{Work, answer, check_count};
 use crate::app::App;
 use crate::body::{self, Payload};
 use crate::caller::Caller;
 use crate::compress::{Outcome, compress};
 use crate::error::{Error, Failure};
-use crate::pool::Job;
 use crate::shared;
 use crate::store::Deposit;
-use crate::tuning::Tuning;
-
-/// Of a call's arguments and of a question, this much goes into the query.
-const QUERY_PART_BYTES: usize = 16 << 10;
+use crate::tuning::{Recipe, Tuning};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(expecting = "an object")]
@@ -61,52 +59,23 @@ struct MessagesOutput<'a> {
     transforms_applied: Vec<String>,
 }
 
-/// The fields of a message that say what it is. One that does not fit is passed on unread.
-#[derive(Default, Deserialize)]
-struct Message<'a> {
-    role: String,
-    #[serde(borrow)]
-    content: Option<&'a RawValue>,
-    name: Option<String>,
-    tool_call_id: Option<String>,
-    tool_calls: Option<Vec<ToolCall>>,
-    function_call: Option<Function>,
-}
-
-#[derive(Deserialize)]
-struct ToolCall {
-    id: String,
-    #[serde(alias = "custom")]
-    function: Function,
-}
-
-#[derive(Deserialize)]
-struct Function {
-    name: String,
-    #[serde(default, alias = "input", deserialize_with = "as_text")]
-    arguments: String,
-}
-
-/// Some clients send arguments as an object, not as a string that holds one.
-fn as_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    let json = <&RawValue>::deserialize(deserializer)?.get();
-    Ok(serde_json::from_str(json).unwrap_or_else(|_| json.to_owned()))
-}
-
-/// One string of a message's content.
+/// One text of a tool's result.
 struct Passage<'a> {
     message: usize,
-    source: &'a RawValue,
-    text: Text<'a>,
-    /// Set for the result of a tool.
-    origin: Option<Origin<'a>>,
+    node: &'a Node<'a>,
+    text: Cow<'a, str>,
+    /// Whether a program or a citation depends on its exact content.
+    exact: bool,
+    /// Its index among the origins.
+    origin: usize,
 }
 
-#[derive(Clone, Copy, Default)]
+/// What is known of the call behind a result.
 struct Origin<'a> {
-    call: Option<Call<'a>>,
-    /// The passage with the user's last words before the call.
-    question: Option<usize>,
+    name: Cow<'a, str>,
+    arguments: Cow<'a, str>,
+    /// What the user had last asked for.
+    question: Option<Arc<str>>,
 }
 
 /// Shortens the tool results among chat messages, and stores their originals
@@ -117,20 +86,15 @@ pub async fn compress_messages(
     caller: Caller,
     body: Payload,
 ) -> Result<Response, Error> {
-    let work = move |app: &App, body: &[u8], job: &Job| respond(app, caller, body, job);
-    let (response, hashes) = answer(app.0.clone(), body, work).await?;
+    let (response, hashes) = answer(app.clone(), caller, body, respond).await?;
     // During an outage this replica can still serve them.
     _ = shared::publish(&app, caller.key, &hashes).await;
     Ok(response)
 }
 
 /// Also returns the hashes that the response offers.
-fn respond(
-    app: &App,
-    caller: Caller,
-    body: &[u8],
-    job: &Job,
-) -> Result<(Response, Vec<Hash>), Error> {
+fn respond(work: &Work) -> Result<(Response, Vec<Hash>), Error> {
+    let Work { app, caller, body, job } = *work;
     let MessagesInput { messages: sources, model, settings } = body::parse(body)?;
     let defaults = &app.config.api;
     let dynamic = Some(defaults.tuning.target_compression_ratio.is_none());
@@ -140,19 +104,14 @@ fn respond(
     recipe.options.tokenizer = tokenizer;
 
     check_count("messages", sources.len(), 0)?;
-    if let Some(at) = sources.iter().position(|source| !source.get().starts_with('{')) {
-        return Err(Error::invalid(format!("messages[{at}]"), "expected an object"));
-    }
-    let messages: Vec<Message> =
-        sources.iter().map(|it| serde_json::from_str(it.get()).unwrap_or_default()).collect();
-    let passages = passages(&messages);
-    let (results, others): (Vec<_>, Vec<_>) = passages.iter().partition(|it| it.origin.is_some());
-    check_count("messages", results.len(), 0)?;
-    let other_tokens: usize = job.map(&others, |it| Ok(tokenizer.count(&it.text)))?.iter().sum();
-    let outcomes = job.map(&results, |passage| {
-        let origin = passage.origin.unwrap_or_default();
-        compress(&passage.text, &origin.query(&passages), origin.call, &recipe, &app.scorers, job)
-    })?;
+    let entries = entries(&sources)?;
+    let messages = conversation::read(&entries);
+    let (passages, origins) = passages(&messages);
+    check_count("messages", passages.len(), 0)?;
+    let others = messages.iter().flat_map(|it| &it.texts).filter(|text| text.output.is_none());
+    let others: Vec<_> = others.collect();
+    let other_tokens = job.map(&others, |text| Ok(tokenizer.count(&text.read())))?.iter().sum();
+    let outcomes = cut(work, &recipe, &passages, &origins)?;
 
     let mut output = MessagesOutput {
         messages: sources.iter().copied().map(Cow::Borrowed).collect(),
@@ -164,11 +123,11 @@ fn respond(
         transforms_applied: Vec::new(),
     };
     let mut deposit = app.store.deposit(caller.key, defaults.max_bytes_per_call);
-    let mut edits = Vec::new();
-    for (passage, mut outcome) in results.into_iter().zip(outcomes) {
+    let (mut edits, mut offered) = (Vec::new(), HashSet::new());
+    for (passage, mut outcome) in passages.iter().zip(outcomes) {
         if outcome.skip.is_none() && defaults.enable_retrieval {
             let hash = offer(&mut outcome, &mut deposit, tokenizer);
-            output.ccr_hashes.extend(hash.filter(|hash| !output.ccr_hashes.contains(hash)));
+            output.ccr_hashes.extend(hash.filter(|hash| offered.insert(*hash)));
         }
         outcome.record(&app.metrics);
         output.count(&outcome);
@@ -176,9 +135,13 @@ fn respond(
     }
     for edits in edits.chunk_by(|a, b| a.0.message == b.0.message) {
         let at = edits[0].0.message;
-        output.messages[at] = Cow::Owned(patch(sources[at], edits).map_err(|_| Error::Internal)?);
+        let mut patch = Patch::new(sources[at].get());
+        edits.iter().for_each(|(passage, text)| patch.replace(passage.node, quote(text)));
+        let patched = RawValue::from_string(patch.apply().into()).map_err(|_| Error::Internal)?;
+        output.messages[at] = Cow::Owned(patched);
     }
-    Ok((json(&output), output.ccr_hashes))
+    let bytes = output.messages.iter().map(|message| message.get().len()).sum();
+    Ok((super::json(&output, bytes), output.ccr_hashes))
 }
 
 impl MessagesOutput<'_> {
@@ -191,62 +154,62 @@ impl MessagesOutput<'_> {
     }
 }
 
-/// Finds the texts, and pairs each tool result with its call.
+fn entries<'a>(sources: &[&'a RawValue]) -> Result<Vec<Node<'a>>, Error> {
+    let entry = |(at, source): (usize, &&'a RawValue)| match json::parse(source.get()) {
+        Ok(entry) if entry.is_object() => Ok(entry),
+        Ok(_) => Err(Error::invalid(format!("messages[{at}]"), "expected an object")),
+        Err(error) => Err(Error::MalformedJson(error.to_string())),
+    };
+    sources.iter().enumerate().map(entry).collect()
+}
+
+/// Finds the texts of the tools' results, and the calls that they answer, each once.
 ///
 /// LiteLLM withholds the calls and the latest question. An older question would then be the wrong
 /// one and change from turn to turn, so a question counts only where the call is there too.
-fn passages<'a>(messages: &'a [Message]) -> Vec<Passage<'a>> {
-    let mut passages = Vec::new();
-    let mut origins: HashMap<&str, Origin> = HashMap::new();
-    let mut question = None;
+fn passages<'a>(messages: &[Message<'a>]) -> (Vec<Passage<'a>>, Vec<Origin<'a>>) {
+    let (mut passages, mut origins, mut known) = (Vec::new(), Vec::new(), HashMap::new());
+    let (mut asked_before, mut question) = (Vec::new(), None::<Arc<str>>);
     for (at, message) in messages.iter().enumerate() {
-        let calls = message.tool_calls.iter().flatten().map(|call| (&call.id, &call.function));
-        for (id, function) in calls.chain(message.function_call.iter().map(|it| (&it.name, it))) {
-            let call = Some(Call::new(&function.name, &function.arguments));
-            origins.insert(id, Origin { call, question });
-        }
-        let origin = matches!(message.role.as_str(), "tool" | "function").then(|| {
-            let name = message.name.as_deref();
-            let called = message.tool_call_id.as_deref().or(name).and_then(|id| origins.get(id));
-            called
-                .copied()
-                .unwrap_or(Origin { call: name.map(|it| Call::new(it, "")), question: None })
-        });
-        for source in message.content.map(strings).unwrap_or_default() {
-            let Ok(text) = serde_json::from_str(source.get()) else { continue };
-            if message.role == "user" {
-                question = Some(passages.len());
-            }
-            passages.push(Passage { message: at, source, text, origin });
+        asked_before.push(question.clone());
+        question = message.request().map(Into::into).or(question);
+        for text in &message.texts {
+            let Some(Output { call, .. }) = text.output.map(|it| &message.outputs[it]) else {
+                continue;
+            };
+            let place = call.as_ref().map_or((at, None), |it| (it.message, Some(it.id.clone())));
+            let origin = *known.entry(place).or_insert_with(|| {
+                origins.push(Origin {
+                    name: call.as_ref().map_or(message.node.string("name"), |it| it.name.clone()),
+                    arguments: call.as_ref().map(|call| call.arguments()).unwrap_or_default(),
+                    question: call.as_ref().and_then(|call| asked_before[call.message].clone()),
+                });
+                origins.len() - 1
+            });
+            let (node, exact) = (text.node, text.exact);
+            passages.push(Passage { message: at, node, text: text.read(), exact, origin });
         }
     }
-    passages
+    (passages, origins)
 }
 
-/// The content itself, or the texts of its parts.
-fn strings(content: &RawValue) -> Vec<&RawValue> {
-    #[derive(Deserialize)]
-    struct Part<'a> {
-        #[serde(borrow)]
-        text: Option<&'a RawValue>,
-    }
-    if content.get().starts_with('"') {
-        return vec![content];
-    }
-    let parts: Vec<Part> = serde_json::from_str(content.get()).unwrap_or_default();
-    parts.into_iter().filter_map(|part| part.text).collect()
-}
-
-impl Origin<'_> {
-    fn query(self, passages: &[Passage]) -> Query {
-        fn head(text: &str) -> &str {
-            &text[..text.floor_char_boundary(QUERY_PART_BYTES)]
-        }
-        let call = self.call.filter(|call| !call.arguments.is_empty());
-        let call = call.map(|call| format!("{}: {}\n", head(call.name), head(call.arguments)));
-        let question = self.question.map_or("", |at| head(&passages[at].text));
-        Query::new(&(call.unwrap_or_default() + question)).unwrap_or_default()
-    }
+fn cut<'p>(
+    work: &Work,
+    recipe: &Recipe,
+    passages: &'p [Passage],
+    origins: &[Origin],
+) -> Result<Vec<Outcome<'p>>, Error> {
+    let calls = work.job.map(origins, |Origin { name, arguments, .. }| {
+        let written = (!arguments.is_empty()).then(|| call_query(name, arguments));
+        Ok((Call::new(name, arguments), written))
+    })?;
+    let scoring = work.scoring(recipe)?;
+    work.job.map(passages, |Passage { text, exact, origin, .. }| {
+        let ((call, written), question) = (&calls[*origin], origins[*origin].question.as_deref());
+        let query = request::query(written.as_deref(), question, text.len());
+        let call = Some(call.read_by_program(*exact)).filter(|it| *exact || !it.name.is_empty());
+        compress(text, &Query::new(&query).unwrap_or_default(), call, recipe, &scoring, work.job)
+    })
 }
 
 /// Stores the original and says so in the text. A text that is not stored gets no offer.
@@ -261,16 +224,4 @@ fn offer(outcome: &mut Outcome, deposit: &mut Deposit, tokenizer: Tokenizer) -> 
     }
     *outcome = marked;
     outcome.skip.is_none().then_some(hash)
-}
-
-/// Replaces strings in a message's JSON, and keeps every other byte.
-fn patch(message: &RawValue, edits: &[(&Passage, Cow<str>)]) -> serde_json::Result<Box<RawValue>> {
-    let (source, mut patched, mut done) = (message.get(), String::new(), 0);
-    for (passage, text) in edits {
-        // A borrowed raw value is a slice of the JSON that it was read from.
-        let start = passage.source.get().as_ptr().addr() - source.as_ptr().addr();
-        patched.extend([&source[done..start], &serde_json::to_string(text)?]);
-        done = start + passage.source.get().len();
-    }
-    RawValue::from_string(patched + &source[done..])
 }

@@ -6,21 +6,28 @@ mod retrieve;
 mod settings;
 mod texts;
 
-use std::borrow::Cow;
-use std::ops::Deref;
 use std::sync::Arc;
 
-use axum::Json;
+use axum::extract::State;
+use axum::http::HeaderValue;
+use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::app::App;
 use crate::body::Payload;
+use crate::caller::Caller;
 use crate::error::Error;
 use crate::pool::Job;
+use crate::scoring::Scoring;
+use crate::tuning::Recipe;
+
+/// Each row costs time and memory however short it is.
+const MOST_ROWS: usize = 10_000;
+const JSON: HeaderValue = HeaderValue::from_static("application/json");
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new()
@@ -39,29 +46,46 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
         .route("/api/compress/tool-output", post(texts::tool_output))
 }
 
+/// A request on its worker.
+struct Work<'a> {
+    app: &'a Arc<App>,
+    caller: Caller,
+    body: &'a [u8],
+    job: &'a Job,
+}
+
+impl Work<'_> {
+    fn scoring(&self, recipe: &Recipe) -> Result<Scoring, Error> {
+        Scoring::begin(self.app, &self.caller, recipe.embedding.as_ref())
+    }
+}
+
 /// Parses, compresses and writes the answer in one job, as each takes long on a large body.
 async fn answer<T: Send + 'static>(
-    app: Arc<App>,
+    State(app): State<Arc<App>>,
+    caller: Caller,
     Payload(body): Payload,
-    work: impl FnOnce(&App, &[u8], &Job) -> Result<T, Error> + Send + 'static,
+    work: impl FnOnce(&Work) -> Result<T, Error> + Send + 'static,
 ) -> Result<T, Error> {
     let shared = app.clone();
-    app.pool.run(body.len(), move |job| work(&shared, &body, job)).await
+    app.pool
+        .run(body.len(), move |job| work(&Work { app: &shared, caller, body: &body, job }))
+        .await
 }
 
-fn json(value: impl Serialize) -> Response {
-    Json(value).into_response()
-}
-
-/// A JSON string, borrowed from the body unless it has escapes.
-#[derive(Default, Deserialize)]
-#[serde(transparent)]
-struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
-
-impl Deref for Text<'_> {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
+/// Writes a body of about `bytes` into one buffer, which then need not grow.
+fn json(value: impl Serialize, bytes: usize) -> Response {
+    // Escapes and the fields around a text take some more.
+    let mut body = Vec::with_capacity(bytes + bytes / 16 + 512);
+    match serde_json::to_writer(&mut body, &value) {
+        Ok(()) => ([(CONTENT_TYPE, JSON)], body).into_response(),
+        Err(_) => Error::Internal.into_response(),
     }
+}
+
+fn check_count(field: &str, count: usize, least: usize) -> Result<(), Error> {
+    if (least..=MOST_ROWS).contains(&count) {
+        return Ok(());
+    }
+    Err(Error::invalid(field, format!("expected {least} to {MOST_ROWS} entries, not {count}")))
 }

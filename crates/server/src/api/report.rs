@@ -5,6 +5,7 @@ use std::time::Instant;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
+use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use crate::compress::{Outcome, Skip};
@@ -18,13 +19,16 @@ pub struct Success<T> {
     data: T,
 }
 
-pub fn success(data: impl Serialize) -> Response {
-    super::json(Success { success: true, data })
+/// `bytes` is about the size of the texts in `data`.
+pub fn success(data: impl Serialize, bytes: usize) -> Response {
+    super::json(Success { success: true, data }, bytes)
 }
 
 #[derive(Serialize, ToSchema)]
 pub struct Row<'a> {
-    original_context: &'a str,
+    /// As it was sent.
+    #[schema(value_type = String)]
+    original_context: &'a RawValue,
     compressed_context: &'a str,
     original_tokens: usize,
     compressed_tokens: usize,
@@ -39,10 +43,16 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    pub fn new(outcome: &'a Outcome, target: Option<f64>, duration_ms: u64) -> Self {
+    /// `sent` spells the original, which thus need not be escaped again.
+    pub fn new(
+        sent: &'a RawValue,
+        outcome: &'a Outcome,
+        target: Option<f64>,
+        duration_ms: u64,
+    ) -> Self {
         let Outcome { original_tokens, compressed_tokens, .. } = *outcome;
         Self {
-            original_context: outcome.original,
+            original_context: sent,
             compressed_context: &outcome.text,
             original_tokens,
             compressed_tokens,
@@ -52,6 +62,10 @@ impl<'a> Row<'a> {
             duration_ms,
             unchanged: outcome.skip.map(Skip::name),
         }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.original_context.get().len() + self.compressed_context.len()
     }
 }
 
@@ -133,7 +147,7 @@ pub struct Piece<'a> {
 /// What stays is known only once the whole text is scored, so the events go out together. That
 /// also lets every failure be a status, the only kind that the SDK sees.
 pub fn events(mut text: &str) -> Response {
-    let mut body = Vec::with_capacity(text.len() + text.len() / 8 + 64);
+    let mut body = String::with_capacity(text.len() + text.len() / 8 + 64);
     loop {
         let content;
         (content, text) = text.split_at(text.floor_char_boundary(PIECE_BYTES));
@@ -144,12 +158,12 @@ pub fn events(mut text: &str) -> Response {
             .replace('\u{85}', "\\u0085")
             .replace('\u{2028}', "\\u2028")
             .replace('\u{2029}', "\\u2029");
-        body.extend(["data: ", &data, "\n\n"].concat().bytes());
+        body.extend(["data: ", &data, "\n\n"]);
         if piece.done {
             break;
         }
     }
-    body.extend(b"data: [DONE]\n\n");
+    body.push_str("data: [DONE]\n\n");
     ([(CONTENT_TYPE, "text/event-stream"), (CACHE_CONTROL, "no-cache")], body).into_response()
 }
 

@@ -50,7 +50,9 @@ pub async fn retrieve(
     shared::recall(&app, caller.key, &[hash]).await?;
     let original = app.store.get(caller.key, hash).ok_or(Error::NoOriginal)?;
     let bytes = original.len() + wanted.query.as_ref().map_or(0, String::len);
-    let respond =
-        move |_: &Job| Ok(json(Original { hash, original_content: &part.of(&original)? }));
+    let respond = move |_: &Job| {
+        let original_content = &*part.of(&original)?;
+        Ok(json(Original { hash, original_content }, original_content.len()))
+    };
     app.pool.run(bytes, respond).await
 }

@@ -1,5 +1,6 @@
 //! `/api/compress`: one text, a batch, a stream, or a tool's output.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -8,21 +9,20 @@ use axum::response::Response;
 use germane::Query;
 use germane_wire::exempt::Call;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::report::{self, Batch, Piece, Row, Success, ToolOutput, milliseconds_since, success};
 use super::settings::{Settings, SettingsSchema};
-use super::{Text, answer};
+use super::{Work, answer, check_count};
 use crate::app::App;
 use crate::body::{self, Payload};
 use crate::caller::Caller;
 use crate::compress::{Outcome, compress};
 use crate::error::{Error, Failure};
 use crate::pool::Job;
+use crate::scoring::Scoring;
 use crate::tuning::Recipe;
-
-/// Each row costs time and memory however short it is.
-pub const MOST_ROWS: usize = 10_000;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(expecting = "an object")]
@@ -30,10 +30,9 @@ struct Input<'a> {
     /// The text to shorten. Null counts as empty.
     #[serde(borrow, deserialize_with = "Option::deserialize")]
     #[schema(value_type = Option<String>, required)]
-    context: Option<Text<'a>>,
+    context: Option<&'a RawValue>,
     /// What the text must still answer. Required on the question-specific routes.
-    #[schema(value_type = Option<String>)]
-    query: Option<Text<'a>>,
+    query: Option<String>,
     #[serde(flatten)]
     #[schema(value_type = SettingsSchema)]
     settings: Settings,
@@ -44,9 +43,8 @@ struct Input<'a> {
 struct BatchRow<'a> {
     #[serde(borrow, deserialize_with = "Option::deserialize")]
     #[schema(value_type = Option<String>, required)]
-    context: Option<Text<'a>>,
-    #[schema(value_type = Option<String>)]
-    query: Option<Text<'a>>,
+    context: Option<&'a RawValue>,
+    query: Option<String>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -86,11 +84,21 @@ enum Question {
     Agnostic,
 }
 
+/// How one text is returned.
+enum Form {
+    Row,
+    Events,
+}
+
 /// Shortens a text to what a query needs
 #[utoipa::path(post, path = "/api/compress/question-specific/", request_body = Input,
     responses((status = OK, body = Success<Row>), (status = "default", body = Failure)))]
-pub async fn specific(app: State<Arc<App>>, _: Caller, body: Payload) -> Result<Response, Error> {
-    answer(app.0, body, |app, body, job| single(app, body, job, Question::Specific, row)).await
+pub async fn specific(
+    app: State<Arc<App>>,
+    caller: Caller,
+    body: Payload,
+) -> Result<Response, Error> {
+    answer(app, caller, body, |work| single(work, Question::Specific, Form::Row)).await
 }
 
 /// Shortens many texts, each to what its query needs
@@ -98,10 +106,10 @@ pub async fn specific(app: State<Arc<App>>, _: Caller, body: Payload) -> Result<
     responses((status = OK, body = Success<Batch>), (status = "default", body = Failure)))]
 pub async fn specific_batch(
     app: State<Arc<App>>,
-    _: Caller,
+    caller: Caller,
     body: Payload,
 ) -> Result<Response, Error> {
-    answer(app.0, body, |app, body, job| batch(app, body, job, Question::Specific)).await
+    answer(app, caller, body, |work| batch(work, Question::Specific)).await
 }
 
 /// Shortens a text to what a query needs, as server-sent events
@@ -110,17 +118,21 @@ pub async fn specific_batch(
         (status = "default", body = Failure)))]
 pub async fn specific_stream(
     app: State<Arc<App>>,
-    _: Caller,
+    caller: Caller,
     body: Payload,
 ) -> Result<Response, Error> {
-    answer(app.0, body, |app, body, job| single(app, body, job, Question::Specific, events)).await
+    answer(app, caller, body, |work| single(work, Question::Specific, Form::Events)).await
 }
 
 /// Shortens a text to what stands out
 #[utoipa::path(post, path = "/api/compress/question-agnostic/", request_body = Input,
     responses((status = OK, body = Success<Row>), (status = "default", body = Failure)))]
-pub async fn agnostic(app: State<Arc<App>>, _: Caller, body: Payload) -> Result<Response, Error> {
-    answer(app.0, body, |app, body, job| single(app, body, job, Question::Agnostic, row)).await
+pub async fn agnostic(
+    app: State<Arc<App>>,
+    caller: Caller,
+    body: Payload,
+) -> Result<Response, Error> {
+    answer(app, caller, body, |work| single(work, Question::Agnostic, Form::Row)).await
 }
 
 /// Shortens many texts to what stands out
@@ -128,10 +140,10 @@ pub async fn agnostic(app: State<Arc<App>>, _: Caller, body: Payload) -> Result<
     responses((status = OK, body = Success<Batch>), (status = "default", body = Failure)))]
 pub async fn agnostic_batch(
     app: State<Arc<App>>,
-    _: Caller,
+    caller: Caller,
     body: Payload,
 ) -> Result<Response, Error> {
-    answer(app.0, body, |app, body, job| batch(app, body, job, Question::Agnostic)).await
+    answer(app, caller, body, |work| batch(work, Question::Agnostic)).await
 }
 
 /// Shortens a text to what stands out, as server-sent events
@@ -140,10 +152,10 @@ pub async fn agnostic_batch(
         (status = "default", body = Failure)))]
 pub async fn agnostic_stream(
     app: State<Arc<App>>,
-    _: Caller,
+    caller: Caller,
     body: Payload,
 ) -> Result<Response, Error> {
-    answer(app.0, body, |app, body, job| single(app, body, job, Question::Agnostic, events)).await
+    answer(app, caller, body, |work| single(work, Question::Agnostic, Form::Events)).await
 }
 
 /// Shortens the output of a tool
@@ -151,54 +163,51 @@ pub async fn agnostic_stream(
     responses((status = OK, body = Success<ToolOutput>), (status = "default", body = Failure)))]
 pub async fn tool_output(
     app: State<Arc<App>>,
-    _: Caller,
+    caller: Caller,
     body: Payload,
 ) -> Result<Response, Error> {
-    answer(app.0, body, tool).await
+    answer(app, caller, body, tool).await
 }
 
-fn row(outcome: &Outcome, recipe: &Recipe, start: Instant) -> Response {
-    success(Row::new(outcome, recipe.target_ratio, milliseconds_since(start)))
-}
-
-fn events(outcome: &Outcome, _: &Recipe, _: Instant) -> Response {
-    report::events(&outcome.text)
-}
-
-fn single(
-    app: &App,
-    body: &[u8],
-    job: &Job,
-    question: Question,
-    respond: fn(&Outcome, &Recipe, Instant) -> Response,
-) -> Result<Response, Error> {
+fn single(work: &Work, question: Question, form: Form) -> Result<Response, Error> {
     let start = Instant::now();
-    let Input { context, query, settings } = body::parse(body)?;
-    let recipe = settings.recipe(&app.config.api.tuning)?;
+    let Input { context, query, settings } = body::parse(work.body)?;
+    let recipe = settings.recipe(&work.app.config.api.tuning)?;
     let row = BatchRow { context, query };
-    row.check(question, || "query".to_owned())?;
-    let outcome = row.compress(app, &recipe, job)?;
-    outcome.record(&app.metrics);
-    Ok(respond(&outcome, &recipe, start))
+    let text = row.read(question, str::to_owned)?;
+    let outcome = row.compress(&text, &recipe, &work.scoring(&recipe)?, work.job)?;
+    outcome.record(&work.app.metrics);
+    Ok(match form {
+        Form::Events => report::events(&outcome.text),
+        Form::Row => {
+            let row = row.result(&outcome, &recipe, milliseconds_since(start));
+            success(&row, row.bytes())
+        }
+    })
 }
 
-fn batch(app: &App, body: &[u8], job: &Job, question: Question) -> Result<Response, Error> {
-    let BatchInput { inputs, settings } = body::parse(body)?;
-    let recipe = settings.recipe(&app.config.api.tuning)?;
+fn batch(work: &Work, question: Question) -> Result<Response, Error> {
+    let BatchInput { inputs, settings } = body::parse(work.body)?;
+    let recipe = settings.recipe(&work.app.config.api.tuning)?;
     check_count("inputs", inputs.len(), 1)?;
+    let mut rows = Vec::with_capacity(inputs.len());
     for (at, row) in inputs.iter().enumerate() {
-        row.check(question, || format!("inputs[{at}].query"))?;
+        rows.push((row, row.read(question, |field| format!("inputs[{at}].{field}"))?));
     }
-    let outcomes = job.map(&inputs, |row| {
+    let scoring = work.scoring(&recipe)?;
+    let outcomes = work.job.map(&rows, |(row, text)| {
         let start = Instant::now();
-        Ok((row.compress(app, &recipe, job)?, milliseconds_since(start)))
+        Ok((row.compress(text, &recipe, &scoring, work.job)?, milliseconds_since(start)))
     })?;
-    outcomes.iter().for_each(|(outcome, _)| outcome.record(&app.metrics));
-    let rows = outcomes.iter().map(|(outcome, ms)| Row::new(outcome, recipe.target_ratio, *ms));
-    Ok(success(Batch::new(rows.collect())))
+    outcomes.iter().for_each(|(outcome, _)| outcome.record(&work.app.metrics));
+    let results = inputs.iter().zip(&outcomes);
+    let results: Vec<_> = results.map(|(row, (it, ms))| row.result(it, &recipe, *ms)).collect();
+    let bytes = results.iter().map(Row::bytes).sum();
+    Ok(success(Batch::new(results), bytes))
 }
 
-fn tool(app: &App, body: &[u8], job: &Job) -> Result<Response, Error> {
+fn tool(work: &Work) -> Result<Response, Error> {
+    let Work { app, body, job, .. } = *work;
     let start = Instant::now();
     let ToolInput { tool_output, tool_name, query, settings } = body::parse(body)?;
     let recipe = settings.recipe(&app.config.api.tuning)?;
@@ -218,38 +227,61 @@ fn tool(app: &App, body: &[u8], job: &Job) -> Result<Response, Error> {
         _ => "",
     };
     let (call, parsed) = (Call::new(&tool_name, arguments), read_query(&query)?);
+    let scoring = work.scoring(&recipe)?;
     let outcomes =
-        job.map(&texts, |text| compress(text, &parsed, Some(call), &recipe, &app.scorers, job))?;
+        job.map(&texts, |text| compress(text, &parsed, Some(call), &recipe, &scoring, job))?;
     outcomes.iter().for_each(|outcome| outcome.record(&app.metrics));
-    Ok(success(ToolOutput::new(&outcomes, listed, &tool_name, start)))
+    let bytes = outcomes.iter().map(|outcome| outcome.text.len()).sum();
+    Ok(success(ToolOutput::new(&outcomes, listed, &tool_name, start), bytes))
 }
 
-impl BatchRow<'_> {
+impl<'a> BatchRow<'a> {
     fn query(&self) -> &str {
         self.query.as_deref().unwrap_or_default()
     }
 
-    fn check(&self, question: Question, field: impl Fn() -> String) -> Result<(), Error> {
-        if question == Question::Specific && self.query().trim().is_empty() {
-            let reason = "expected a question; with none, use /api/compress/question-agnostic/";
-            return Err(Error::invalid(field(), reason));
-        }
-        Ok(())
+    fn context(&self) -> &'a RawValue {
+        self.context.unwrap_or_else(|| serde_json::from_str(r#""""#).expect("it is a JSON string"))
     }
 
-    fn compress(&self, app: &App, recipe: &Recipe, job: &Job) -> Result<Outcome<'_>, Error> {
-        let (context, query) = (self.context.as_deref().unwrap_or_default(), self.query());
-        compress(context, &read_query(query)?, Call::from_query(query), recipe, &app.scorers, job)
+    /// Checks the row and returns its text. `path` gives a field's full name.
+    fn read(
+        &self,
+        question: Question,
+        path: impl Fn(&str) -> String,
+    ) -> Result<Cow<'a, str>, Error> {
+        /// Borrowed from the body unless it has escapes.
+        #[derive(Deserialize)]
+        struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+        let Text(text) =
+            serde_json::from_str(self.context().get()).map_err(|error| match error.is_data() {
+                true => Error::invalid(path("context"), "expected a string"),
+                false => Error::MalformedJson(format!("{}: {error}", path("context"))),
+            })?;
+        if question == Question::Specific && self.query().trim().is_empty() {
+            let reason = "expected a question; with none, use /api/compress/question-agnostic/";
+            return Err(Error::invalid(path("query"), reason));
+        }
+        Ok(text)
+    }
+
+    fn compress<'t>(
+        &self,
+        text: &'t str,
+        recipe: &Recipe,
+        scoring: &Scoring,
+        job: &Job,
+    ) -> Result<Outcome<'t>, Error> {
+        let query = self.query();
+        compress(text, &read_query(query)?, Call::from_query(query), recipe, scoring, job)
+    }
+
+    fn result(&self, outcome: &'a Outcome, recipe: &Recipe, milliseconds: u64) -> Row<'a> {
+        Row::new(self.context(), outcome, recipe.target_ratio, milliseconds)
     }
 }
 
 fn read_query(query: &str) -> Result<Query, Error> {
     Query::new(query).map_err(|error| Error::invalid("query", error.to_string()))
-}
-
-pub fn check_count(field: &str, count: usize, least: usize) -> Result<(), Error> {
-    if (least..=MOST_ROWS).contains(&count) {
-        return Ok(());
-    }
-    Err(Error::invalid(field, format!("expected {least} to {MOST_ROWS} entries, not {count}")))
 }

@@ -128,6 +128,14 @@ impl Config {
         silent.then(Guardrail::built_in)
     }
 
+    /// The names that `model_list` offers, in order and each once.
+    pub fn aliases(&self) -> Vec<&str> {
+        let models = self.models.iter().map(|model| &*model.alias);
+        let mut seen = std::collections::HashSet::new();
+        let all = models.chain(self.routers.iter().map(|router| &*router.alias));
+        all.filter(|alias| seen.insert(*alias)).collect()
+    }
+
     /// Every embedding model that is in use.
     pub fn embeddings(&self) -> impl Iterator<Item = &Embedding> {
         let tunings = self.guardrails.iter().map(|it| &it.tuning).chain([&self.api.tuning]);

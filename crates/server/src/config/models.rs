@@ -6,6 +6,7 @@ use url::Url;
 
 use super::section::Section;
 use super::{Finding, Price, Router, Secret, address};
+use crate::wildcard;
 
 const DEFAULT_FOLLOW_UPS: usize = 3;
 
@@ -68,13 +69,6 @@ impl Deployment {
             price: None,
         }
     }
-
-    fn serves(&self, name: &str) -> bool {
-        let fits = |(before, after)| {
-            name.strip_prefix(before).is_some_and(|rest: &str| rest.ends_with(after))
-        };
-        self.alias.split_once('*').map_or(self.alias == name, fits)
-    }
 }
 
 /// What the command line says about requests that no `model_list` serves.
@@ -93,7 +87,7 @@ pub fn read(
     let (mut deployments, mut routers) = (Vec::new(), Vec::new());
     for mut entry in entries {
         let alias = entry.require("model_name")?;
-        if alias.matches('*').count() > 1 {
+        if !wildcard::is_valid(&alias) {
             return Err(entry.finding("model_name", "expected at most one *"));
         }
         let mut params = entry.require_section("litellm_params")?;
@@ -107,8 +101,9 @@ pub fn read(
         }
     }
     let checked = |(router, place): (Router, Finding)| {
-        let unknown =
-            router.uses().find(|name| !deployments.iter().any(|it: &Deployment| it.serves(name)));
+        let is_served =
+            |name| deployments.iter().any(|it: &Deployment| wildcard::matches(&it.alias, name));
+        let unknown = router.uses().find(|name| !is_served(name));
         let message = unknown.map(|name| format!("{name} is not a model of model_list"));
         message.map_or(Ok(router), |message| Err(Finding { message, ..place }))
     };

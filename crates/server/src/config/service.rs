@@ -59,6 +59,8 @@ pub struct Limits {
     pub queued_jobs: usize,
     /// How long a job may wait and run.
     pub compression_timeout: Duration,
+    /// The most bytes that the gateway's memos take in all.
+    pub memo_bytes: usize,
     /// The most bytes of originals held at once.
     pub store_bytes: usize,
     /// How long an original is held after it was last sent.
@@ -72,6 +74,7 @@ impl Default for Limits {
             buffered_bytes: 256 * MIB,
             queued_jobs: 1024,
             compression_timeout: Duration::from_secs(30),
+            memo_bytes: 128 * MIB,
             store_bytes: 256 * MIB,
             store_lifetime: Duration::from_secs(15 * 60),
         }
@@ -115,6 +118,7 @@ impl Limits {
             compression_timeout: ours
                 .take("compression_timeout")?
                 .unwrap_or(default.compression_timeout),
+            memo_bytes: size(ours, "memo_size_mb", default.memo_bytes)?,
             store_bytes: size(ours, "store_size_mb", default.store_bytes)?,
             store_lifetime: ours.take("store_lifetime")?.unwrap_or(default.store_lifetime),
         })

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::section::{Section, Setting};
 use super::{Finding, Secret};
 use crate::clock::Period;
+use crate::wildcard;
 
 const FILE_NAME: &str = "germane.db";
 
@@ -26,6 +27,8 @@ pub struct TeamSettings {
     pub keep_prompts: bool,
     /// How long a row is kept.
     pub log_retention: Duration,
+    /// The ids of what providers store that every key may name, each with at most one `*`.
+    pub shared_provider_ids: Vec<String>,
 }
 
 impl Default for TeamSettings {
@@ -37,6 +40,7 @@ impl Default for TeamSettings {
             keep_logs: true,
             keep_prompts: false,
             log_retention: Duration::from_secs(30 * 24 * 3600),
+            shared_provider_ids: Vec::new(),
         }
     }
 }
@@ -55,7 +59,13 @@ impl TeamSettings {
         let file = ours.take_or_env("database_file", &["GERMANE_DATABASE_FILE"])?;
         let salt_key = ours.take_or_env("salt_key", &["GERMANE_SALT_KEY", "LITELLM_SALT_KEY"])?;
         let retention = general.take::<Period>("maximum_spend_logs_retention_period")?;
+        let shared_provider_ids: Vec<String> =
+            ours.take("shared_provider_ids")?.unwrap_or_default();
+        if !shared_provider_ids.iter().all(|id| wildcard::is_valid(id)) {
+            return Err(ours.finding("shared_provider_ids", "expected at most one * in an id"));
+        }
         Ok(Self {
+            shared_provider_ids,
             database_file: file.map_or_else(|| data_folder(ours).join(FILE_NAME), Into::into),
             salt_key: salt_key.map(Secret),
             outage_grace: ours.take("database_outage_grace")?.unwrap_or(default.outage_grace),

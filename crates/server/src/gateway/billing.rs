@@ -6,13 +6,12 @@ use std::time::{Duration, Instant};
 use axum::body::{Body, Bytes};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use germane_wire::request::Request;
 use germane_wire::{Surface, Usage, json};
 
-use super::guard::Report;
-use super::record::{Facts, Totals};
-use super::size::{self, TOKENIZER};
-use super::upstream::{Answer, Upstream};
+use super::answer::Answer;
+use super::record::{Facts, Measured};
+use super::size::TOKENIZER;
+use super::upstream::Upstream;
 use crate::app::App;
 use crate::caller::Caller;
 use crate::clock::Moment;
@@ -23,16 +22,12 @@ use crate::spend::{Call, Savings};
 use crate::team::Access;
 
 /// Logs a turn with a model.
-pub fn turn(facts: &Facts, totals: Totals, shadows: &[Report], duration: Duration) {
+pub fn turn(facts: &Facts, measured: &Measured, duration: Duration) {
     let context = &facts.context;
     let Some(team) = &context.app.team else { return };
     let mut rounds = facts.rounds.clone();
     rounds.resize(facts.sent.len(), Usage::default());
-    let input = |round: usize| match facts.sent.len() {
-        1 => totals.sent_tokens,
-        _ => Request::parse(context.surface, &facts.sent[round])
-            .map_or(0, |request| size::of_request(context, &request) as u64),
-    };
+    let input = |round: usize| measured.rounds[round];
     let is_estimated = estimate(&mut rounds, input, &facts.output, facts.status == StatusCode::OK);
     let call = Call {
         id: &facts.id,
@@ -53,10 +48,10 @@ pub fn turn(facts: &Facts, totals: Totals, shadows: &[Report], duration: Duratio
         rounds,
         is_estimated,
         savings: Savings {
-            totals,
+            totals: measured.totals,
             added: facts.added,
             guardrails: &facts.guardrails,
-            shadows,
+            shadows: &measured.shadows,
             routing: facts.routing.as_deref(),
             compaction: facts.compaction,
             bodies: Some((&context.body, facts.sent.first().unwrap_or(&context.body))),
@@ -117,7 +112,7 @@ impl SideCall {
             caller: *caller,
             kind,
             alias: alias.to_owned(),
-            upstream: (upstream.model.clone(), upstream.route.base().to_owned()),
+            upstream: upstream.destination(),
             price,
             started: (Moment::now(), Instant::now()),
             body: body.clone(),

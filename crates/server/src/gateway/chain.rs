@@ -9,7 +9,7 @@ use germane_wire::request::{Chained, Request};
 use serde::{Deserialize, Serialize};
 
 use super::durable;
-use super::memo::Key;
+use super::memo::{Key, in_arc};
 use crate::app::App;
 use crate::caller::Caller;
 
@@ -43,7 +43,8 @@ impl Chain {
     }
 
     pub async fn save(self, app: &Arc<App>, caller: &Caller, ids: &[&str]) {
-        let bytes = serde_json::to_vec(&self).map_or(0, |json| json.len());
+        // Its JSON is about as long as all the blocks that it points to.
+        let bytes = in_arc::<Self>() + serde_json::to_vec(&self).map_or(0, |json| json.len());
         let chain = Arc::new(self);
         ids.iter()
             .for_each(|id| app.gateway.chains.put(Key::new(caller, id), chain.clone(), bytes));

@@ -13,7 +13,7 @@ use crate::shared;
 use crate::storage::held::Held;
 
 /// As long as OpenAI stores a response.
-const LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);
+pub const LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);
 
 /// The rows of a chain: all of it, which lives as long as an original, and its outline.
 fn rows(id: &str) -> [String; 2] {
@@ -46,12 +46,15 @@ pub async fn find(
     Some(chain)
 }
 
-/// Waits for the database only if the next request may go to another replica.
 pub async fn keep(app: &Arc<App>, owner: KeyHash, ids: &[&str], chain: Arc<Chain>) {
-    let Some(team) = &app.team else { return };
     let (own_app, ids): (_, Vec<_>) = (app.clone(), ids.iter().map(|&id| id.to_owned()).collect());
-    let saving =
-        app.gateway.recording.spawn(async move { save(&own_app, owner, &ids, &chain).await });
+    write(app, async move { save(&own_app, owner, &ids, &chain).await }).await;
+}
+
+/// Runs a write if there is a database, and waits for it only if another replica may need it next.
+pub async fn write(app: &App, saving: impl Future<Output = Result<(), Error>> + Send + 'static) {
+    let Some(team) = &app.team else { return };
+    let saving = app.gateway.recording.spawn(saving);
     if team.database.is_shared {
         _ = saving.await;
     }

@@ -12,13 +12,15 @@ use germane_wire::relay::{Progress, Relay, Setup};
 use germane_wire::request::Request;
 use germane_wire::turn::Block;
 
+use super::answer::{Answer, Frames};
 use super::chain::{self, Chain};
 use super::handle::Context;
 use super::originals::{Fetched, Originals};
 use super::outgoing::Draft;
+use super::ownership::{self, Ledger};
 use super::record::Record;
 use super::sized;
-use super::upstream::{Answer, Frames, Upstream};
+use super::upstream::Upstream;
 use crate::error::Error;
 
 /// Ends a turn in which the model did nothing but retrieve.
@@ -37,6 +39,7 @@ struct Exchange {
     client_has_tools: bool,
     /// What to remember for a request that continues this one, with its conversation's id.
     chain: Option<(Chain, Option<String>)>,
+    ledger: Option<Ledger>,
     record: Record,
 }
 
@@ -60,16 +63,18 @@ pub async fn run(
         Err(error) => return Err(record.failed(error)),
     };
     let hidden_tools: Vec<_> = draft.tools.iter().map(|tool| tool.name).collect();
+    let ledger = Ledger::of(&context.app, &context.caller, &upstream);
     let relay = Relay::new(Setup {
         surface: context.surface,
         alias: (record.alias != upstream.model).then(|| record.alias.clone()),
         declared_tools: hidden_tools
             .iter()
             .copied()
-            .filter(|name| request.tool(name).is_some())
+            .filter(|name| request.declares(name))
             .collect(),
         hidden_tools,
         forgot_reasoning: record.forgot_reasoning,
+        keeping: ledger.as_ref().map(|_| ownership::keeping(request)),
     });
     let chain = (chain::is_stored(request) && upstream.speaks() == context.surface).then(|| {
         let mut chain =
@@ -90,6 +95,7 @@ pub async fn run(
         fetched,
         client_has_tools,
         chain,
+        ledger,
         record,
     };
     if answer.is_stream() { Ok(exchange.stream(answer)) } else { exchange.whole(answer).await }
@@ -105,7 +111,7 @@ async fn first_round(
 ) -> Result<Result<(ByteString, Answer), Response>, Error> {
     let context = record.context.clone();
     loop {
-        let body = draft.finish(&context, request, &upstream.model, record.forgot_reasoning)?;
+        let body = draft.for_upstream(&context, request, upstream, record.forgot_reasoning).await?;
         record.prepared();
         let answer = upstream.generate(body.as_bytes()).await?;
         if answer.status.is_success() {
@@ -275,6 +281,9 @@ impl Exchange {
     /// Runs before the client has the end of its reply, after which it may continue the chain.
     async fn delivered(&mut self, streamed: bool) {
         self.record.status = StatusCode::OK.as_u16();
+        if let Some(ledger) = &self.ledger {
+            Box::pin(ledger.keep(self.relay.take_issued())).await;
+        }
         let Some(((mut chain, conversation), (first, last))) =
             self.chain.take().zip(self.relay.ids())
         else {

@@ -1,23 +1,24 @@
 //! Applies one guardrail to a request.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Instant, SystemTime};
 
-use germane::Query;
+use germane::{Query, Unchanged};
 use germane_wire::excerpt::Hash;
 use germane_wire::exempt::{Call, Exemption};
 use germane_wire::request::{Request, Source, Target};
 use germane_wire::retrieval;
 
 use super::handle::Context;
-use super::memo::Key;
-use super::{remote, sized};
+use super::memo::{Key, in_arc, on_heap};
+use super::report::{NO_ROOM, Report, TextReport};
+use super::{remote, sized, unless_failed};
 use crate::app::App;
-use crate::compress::{self, Outcome};
+use crate::compress::{Outcome, compress};
 use crate::config::{Config, Fallback, Guardrail};
 use crate::error::Error;
+use crate::scoring::Scoring;
 use crate::storage::storable;
 use crate::tuning::Recipe;
 
@@ -65,7 +66,7 @@ pub enum Reader {
 #[derive(Debug)]
 pub struct Cut {
     /// What takes its place, marker included.
-    text: Option<String>,
+    text: Option<Box<str>>,
     /// Set if the marker offers the original.
     hash: Option<Hash>,
     /// `compressed`, or why not.
@@ -78,6 +79,10 @@ pub struct Cut {
 impl Cut {
     fn left_alone(outcome: &'static str) -> Arc<Self> {
         Arc::new(Self { text: None, hash: None, outcome, original_tokens: 0, compressed_tokens: 0 })
+    }
+
+    fn bytes(&self) -> usize {
+        in_arc::<Self>() + self.text.as_ref().map_or(0, |text| on_heap(text.len()))
     }
 
     pub fn new(outcome: Outcome, task: &Task) -> Self {
@@ -95,7 +100,7 @@ impl Cut {
             hash: hash.filter(|_| is_cut),
             original_tokens: outcome.original_tokens,
             compressed_tokens: if is_cut { compressed_tokens } else { outcome.original_tokens },
-            text: is_cut.then(|| outcome.text.into_owned()),
+            text: is_cut.then(|| outcome.text.into()),
         }
     }
 }
@@ -103,7 +108,7 @@ impl Cut {
 /// A text that the memo has no answer for.
 pub struct Task {
     pub text: String,
-    pub source: Source,
+    source: Source,
     pub query: String,
     pub recipe: Recipe,
     offers: bool,
@@ -112,68 +117,24 @@ pub struct Task {
 impl Task {
     fn new(target: &Target, settings: &Guardrail, reader: Reader) -> Self {
         let mut recipe = settings.recipe.clone();
+        let lifted = &mut recipe.policy.lifted;
         // Whoever turns a role's compression on means its instructions too.
-        recipe
-            .policy
-            .lifted
-            .extend((target.source == Source::Message).then_some(Exemption::Instructions));
-        recipe
-            .policy
-            .lifted
-            .extend((reader == Reader::Classifier).then_some(Exemption::AlreadyCompressed));
-        let query = target.call().filter(|_| settings.remote.is_some()).or_else(|| target.query());
+        lifted.extend((target.source == Source::Message).then_some(Exemption::Instructions));
+        lifted.extend((reader == Reader::Classifier).then_some(Exemption::AlreadyCompressed));
+        let text = target.read().into_owned();
+        let call_alone = settings.remote.as_ref().and_then(|_| target.call());
         Self {
-            text: target.read().into_owned(),
+            query: call_alone.unwrap_or_else(|| target.query(text.len())),
+            text,
             source: target.source.clone(),
-            query: query.unwrap_or_default(),
             recipe,
             offers: settings.enable_retrieval && reader == Reader::Model,
         }
     }
 
     pub fn call(&self) -> Option<Call<'_>> {
-        let Source::Call { name, arguments } = &self.source else { return None };
-        Some(Call::new(name, arguments))
+        self.source.call().map(|call| Call::new(&call.name, &call.arguments))
     }
-}
-
-/// What a guardrail did.
-#[derive(Debug, Clone)]
-pub struct Report {
-    pub name: String,
-    pub model: String,
-    pub started: SystemTime,
-    pub duration: Duration,
-    /// Whether compression failed, and some texts went on whole for that reason.
-    pub failed: bool,
-    /// Each text that was looked at.
-    pub texts: Vec<TextReport>,
-}
-
-#[derive(Debug, Clone, serde::Serialize)]
-pub struct TextReport {
-    /// The tool that gave it, if any.
-    pub tool: Option<String>,
-    /// `compressed`, or why not.
-    pub outcome: &'static str,
-    pub original_tokens: usize,
-    /// Without the marker.
-    pub compressed_tokens: usize,
-}
-
-impl TextReport {
-    pub fn is_compressed(&self) -> bool {
-        self.outcome == "compressed"
-    }
-}
-
-/// How many texts had each outcome, as in `compressed=2,file_read=1`.
-pub fn outcomes(reports: &[Report]) -> String {
-    let mut counts = BTreeMap::<&str, usize>::new();
-    for text in reports.iter().flat_map(|report| &report.texts) {
-        *counts.entry(text.outcome).or_default() += 1;
-    }
-    counts.iter().map(|(outcome, count)| format!("{outcome}={count}")).collect::<Vec<_>>().join(",")
 }
 
 pub struct Applied<'r> {
@@ -199,9 +160,7 @@ pub async fn apply<'r>(
             if let Some(why) = screen(target, settings, reader) {
                 return Cut::left_alone(why);
             }
-            let strings: Vec<_> = target.strings.iter().map(|string| string.raw()).collect();
-            let inputs = (guard.version, reader, strings, &target.source, &target.question);
-            let key = Key::new(&context.caller, inputs);
+            let key = Key::new(&context.caller, (guard.version, reader, target));
             memo.get(key).unwrap_or_else(|| {
                 tasks.push(Task::new(target, settings, reader));
                 waiting.push((at, key));
@@ -216,7 +175,7 @@ pub async fn apply<'r>(
     let failed = fresh.len() < waiting.len();
     for ((at, key), cut) in waiting.into_iter().zip(fresh) {
         cuts[at] = Arc::new(cut);
-        memo.put(key, cuts[at].clone(), cuts[at].text.as_ref().map_or(0, String::len));
+        memo.put(key, cuts[at].clone(), cuts[at].bytes());
     }
 
     let pairs = || targets.iter().zip(&cuts);
@@ -227,11 +186,7 @@ pub async fn apply<'r>(
     let strings = |target: &Target<'r>| target.strings.iter().map(|string| string.raw()).collect();
     let offered = pairs().filter_map(|(target, cut)| Some((cut.hash?, strings(target)))).collect();
     let texts = pairs().map(|(target, cut)| TextReport {
-        tool: if let Source::Call { name, .. } = &target.source {
-            Some(storable(name))
-        } else {
-            None
-        },
+        tool: target.source.call().map(|call| storable(&call.name)),
         outcome: cut.outcome,
         original_tokens: cut.original_tokens,
         compressed_tokens: cut.compressed_tokens,
@@ -247,9 +202,11 @@ fn screen(target: &Target, settings: &Guardrail, reader: Reader) -> Option<&'sta
         Some("below_min_chars")
     } else if target.exact {
         Some(Exemption::ReadByProgram.name())
+    } else if target.is_dwarfed_by_its_call() {
+        Some(Unchanged::NotWorthCutting.name())
     } else if reader == Reader::ModelWithoutTool && settings.enable_retrieval {
-        Some("no_room_for_retrieval")
-    } else if target.question.is_none() && !matches!(target.source, Source::Call { .. }) {
+        Some(NO_ROOM)
+    } else if target.question.is_none() && target.source.call().is_none() {
         Some("no_query")
     } else {
         None
@@ -268,28 +225,14 @@ async fn cut(context: &Context, settings: &Guardrail, tasks: Vec<Task>) -> Resul
         };
     }
     let bytes = tasks.iter().map(|task| task.text.len() + task.query.len()).sum();
-    let app = context.app.clone();
+    let embedding = settings.recipe.embedding.as_ref();
+    let scoring = Scoring::begin(&context.app, &context.caller, embedding)?;
     let cuts = context.app.pool.run(bytes, move |job| {
         job.map(&tasks, |task| {
-            let query = Query::new(&task.query).unwrap_or_default();
-            let outcome = compress::compress(
-                &task.text,
-                &query,
-                task.call(),
-                &task.recipe,
-                &app.scorers,
-                job,
-            )?;
+            let (text, query) = (&task.text, Query::new(&task.query).unwrap_or_default());
+            let outcome = compress(text, &query, task.call(), &task.recipe, &scoring, job)?;
             Ok(Cut::new(outcome, task))
         })
     });
-    match cuts.await {
-        // The model works on and a retry finds its vectors, so a whole text would not stay whole.
-        Err(error @ Error::Deadline(_)) if settings.recipe.embedding.is_some() => Err(error),
-        Err(error @ (Error::Deadline(_) | Error::Internal)) => {
-            tracing::warn!(code = error.class().1, "compression failed, so the texts go on whole");
-            Ok(Vec::new())
-        }
-        result => result,
-    }
+    Ok(unless_failed(cuts.await, embedding.is_some())?.unwrap_or_default())
 }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use axum::Json;
+use axum::body::Bytes;
 use axum::extract::State;
-use axum::http::HeaderValue;
 use axum::http::request::Parts;
+use axum::http::{HeaderName, HeaderValue};
 use axum::response::{IntoResponse, Response};
 use bytestring::ByteString;
 use germane_wire::Surface;
@@ -15,13 +16,13 @@ use serde_json::json;
 
 use super::billing::SideCall;
 use super::chain::Chain;
-use super::guard::{self, Guard, Reader};
+use super::guard::{Guard, Reader};
 use super::outgoing::Draft;
 use super::record::Record;
 use super::route::{self, Choice};
 use super::router::Hops;
 use super::upstream::Upstream;
-use super::{exchange, size, sized};
+use super::{exchange, report, size, sized};
 use crate::app::App;
 use crate::body::Payload;
 use crate::caller::Caller;
@@ -60,7 +61,7 @@ pub async fn handle(
     let request = sized(body.len(), || Request::parse(surface, &body))?;
     let chain = Chain::of(&app, &caller, &request).await;
     let context = Context { app, caller, surface, body: body.clone(), chain };
-    let mut record = Record::new(context.clone(), request.root.string("model").into(), purpose);
+    let mut record = Record::new(context.clone(), &request, purpose);
     let (draft, upstream) = match prepare(&context, purpose, &head, &request, &mut record).await {
         Ok(prepared) => prepared,
         Err(error) => return Err(record.failed(error)),
@@ -70,7 +71,7 @@ pub async fn handle(
     let ours = [
         ("x-litellm-applied-guardrails", applied.collect::<Vec<_>>().join(",")),
         ("x-litellm-call-id", record.id.clone()),
-        ("x-germane-texts", guard::outcomes(&record.guardrails)),
+        ("x-germane-texts", report::outcomes(&record.guardrails)),
         (
             "x-germane-routed-to",
             record.routing.as_ref().map(|it| it.alias.clone()).unwrap_or_default(),
@@ -79,33 +80,17 @@ pub async fn handle(
     let mut response = match purpose {
         Purpose::Generate => exchange::run(&request, draft, upstream, record).await?,
         Purpose::Count => {
-            count(&context, &draft.finish(&context, &request, &upstream.model, false)?, &upstream)
-                .await?
+            let body = draft.for_upstream(&context, &request, &upstream, false).await?;
+            count(&context, &body, &upstream).await?
         }
         Purpose::Compact => {
-            let body = draft.finish(&context, &request, &upstream.model, false)?;
-            if upstream.speaks() != surface {
-                return Err(Error::bad_request(
-                    "this model's upstream cannot compact a conversation",
-                ));
-            }
-            let (Context { app, caller, .. }, body) = (&context, body.into_bytes());
-            let call = SideCall::begin(
-                app,
-                caller,
-                "acompact_responses",
-                &record.alias,
-                &upstream,
-                &body,
-            )?;
-            call.relay(upstream.post("/responses/compact", body).await).await?
+            let body = draft.for_upstream(&context, &request, &upstream, false).await?;
+            compact(&context, body.into_bytes(), &record.alias, &upstream).await?
         }
     };
     for (name, value) in ours.into_iter().filter(|(_, value)| !value.is_empty()) {
-        response.headers_mut().extend(
-            HeaderValue::try_from(value)
-                .map(|value| (axum::http::HeaderName::from_static(name), value)),
-        );
+        let value = HeaderValue::try_from(value);
+        response.headers_mut().extend(value.map(|value| (HeaderName::from_static(name), value)));
     }
     Ok(response)
 }
@@ -137,11 +122,8 @@ async fn prepare(
     let attached = attached(app, &access, request)?;
     let mut hops = Hops::new(app, router, attached);
     record.guarded = !hops.model.is_empty();
-    if head
-        .headers
-        .get("x-compresr-bypass")
-        .is_some_and(|it| it.as_bytes().eq_ignore_ascii_case(b"true"))
-    {
+    let bypass = head.headers.get("x-compresr-bypass");
+    if bypass.is_some_and(|it| it.as_bytes().eq_ignore_ascii_case(b"true")) {
         hops.retain(|guard| !guard.settings.allow_bypass_header);
     }
 
@@ -178,20 +160,7 @@ async fn prepare(
     if purpose != Purpose::Count {
         access.require_price(&upstream.model, record.price)?;
     }
-    if access.key.is_some() && is_anothers_response(context, request, &upstream) {
-        app.team.as_ref().map_or(Ok(()), |team| team.database.check())?;
-        return Err(Error::NoResponse);
-    }
     Ok((draft, upstream))
-}
-
-/// All keys share a deployment's account, where the provider would let one continue another's.
-fn is_anothers_response(context: &Context, request: &Request, upstream: &Upstream) -> bool {
-    context.surface == Surface::Responses
-        && request.root.get("previous_response_id").is_some()
-        && context.chain.response_id.is_none()
-        && upstream.speaks() == Surface::Responses
-        && !upstream.route.passes_through
 }
 
 /// The guardrails that are on by default or that the key, its team or the request names.
@@ -220,10 +189,24 @@ async fn count(
     if let Some(response) = upstream.count(body.as_bytes()).await? {
         return Ok(response);
     }
-    let tokens = size::of_request(context, &Request::parse(context.surface, body)?);
+    let tokens = size::of_body(context, body);
     Ok(match context.surface {
         Surface::Messages => Json(json!({"input_tokens": tokens})),
         _ => Json(json!({"object": "response.input_tokens", "input_tokens": tokens})),
     }
     .into_response())
+}
+
+async fn compact(
+    context: &Context,
+    body: Bytes,
+    alias: &str,
+    upstream: &Upstream,
+) -> Result<Response, Error> {
+    let Context { app, caller, surface, .. } = context;
+    if upstream.speaks() != *surface {
+        return Err(Error::bad_request("this model's upstream cannot compact a conversation"));
+    }
+    let call = SideCall::begin(app, caller, "acompact_responses", alias, upstream, &body)?;
+    call.relay(upstream.post("/responses/compact", body).await).await
 }

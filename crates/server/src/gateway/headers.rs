@@ -44,10 +44,7 @@ pub fn for_upstream(
     };
     let mut headers = copy(client, goes);
     let deployment = &route.deployment;
-    if route.passes_through
-        && deployment.api_base.is_none()
-        && !CREDENTIALS.iter().any(|name| headers.contains_key(*name))
-    {
+    if route.passes_through && deployment.api_base.is_none() && !has_credentials(&headers) {
         return Err(Error::NoProviderKey);
     }
     let is_anthropic = deployment.provider == Provider::Anthropic;
@@ -66,6 +63,11 @@ pub fn for_upstream(
     // An encoder may hold a stream's events back. One that is used anyway is still undone.
     headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
     Ok(headers)
+}
+
+pub fn has_credentials(headers: &HeaderMap) -> bool {
+    let mut values = CREDENTIALS.iter().filter_map(|name| headers.get(*name));
+    values.any(|value| !caller::bare_key(value).is_empty())
 }
 
 /// An upstream's headers as the client gets them.

@@ -9,10 +9,11 @@ use germane_wire::json::{self, Patch};
 use germane_wire::request::{self, Request};
 
 use super::handle::Context;
-use super::memo::Key;
-use super::{size, sized};
+use super::memo::{Key, in_arc, on_heap};
+use super::{size, sized, unless_failed};
 use crate::config::Interception;
 use crate::error::Error;
+use crate::scoring::Scoring;
 
 /// The start of a conversation, compacted.
 #[derive(Debug)]
@@ -34,50 +35,24 @@ pub async fn apply(
 ) -> Result<Option<(ByteString, Arc<Compaction>)>, Error> {
     let (trigger, target, surface) = (settings.trigger, settings.target, request.surface);
     // A token takes at least a byte.
-    if request.text.len() <= trigger || request.tool(history::TOOL_NAME).is_some() {
+    if request.text.len() <= trigger || request.declares(history::TOOL_NAME) {
         return Ok(None);
     }
-    let (entries, app) = (request.entries(), &context.app);
-    let sizes = size::of_entries(context, request);
+    let (entries, memo) = (request.entries(), &context.app.gateway.compactions);
     let crossing = sized(request.text.len(), || {
-        request::last_crossing(&request.messages(), &sizes, trigger, target)
+        let messages = request.messages();
+        request::last_crossing(&messages, &size::of_messages(context, &messages), trigger, target)
     });
     let Some(covered) = crossing else { return Ok(None) };
     let prefix: Vec<&str> = entries[..covered].iter().map(|entry| entry.raw()).collect();
     let key = Key::new(&context.caller, (surface, &prefix));
-    let compaction = match app.gateway.compactions.get(key) {
+    let compaction = match memo.get(key) {
         Some(compaction) => compaction,
         None => {
-            let (shared, embedding) = (app.clone(), settings.embedding.clone());
-            let has_model = embedding.is_some();
-            let list = format!("[{}]", prefix.join(","));
-            let settings = Settings {
-                trigger: target,
-                target,
-                tokenizer: Tokenizer::default(),
-                heeds_breakpoints: false,
+            let Some(compaction) = compact(context, settings, &prefix).await? else {
+                return Ok(None);
             };
-            let compact = move |_: &_| {
-                let list = json::parse(&list).map_err(|_| Error::Internal)?;
-                let result = shared.scorers.with(embedding.as_ref(), |scorer| {
-                    history::compress(list.items(), surface, settings, scorer)
-                })?;
-                Ok(Arc::new(Compaction::new(result.map_err(|_| Error::Internal)?)))
-            };
-            let compaction = match app.pool.run(request.text.len(), compact).await {
-                // A retry finds the model's vectors, so a whole history would not stay whole.
-                Err(error @ Error::Deadline(_)) if has_model => return Err(error),
-                Err(error @ (Error::Deadline(_) | Error::Internal)) => {
-                    tracing::warn!(
-                        code = error.class().1,
-                        "compaction failed, so the history goes on whole"
-                    );
-                    return Ok(None);
-                }
-                result => result?,
-            };
-            let cached: usize = compaction.cache.iter().map(|(_, text)| text.len()).sum();
-            app.gateway.compactions.put(key, compaction.clone(), compaction.entries.len() + cached);
+            memo.put(key, compaction.clone(), compaction.bytes());
             compaction
         }
     };
@@ -93,7 +68,33 @@ pub async fn apply(
     Ok(Some((patch.apply().into_owned().into(), compaction)))
 }
 
+/// `None` if it fails and the history is to go on whole.
+async fn compact(
+    context: &Context,
+    settings: &Interception,
+    entries: &[&str],
+) -> Result<Option<Arc<Compaction>>, Error> {
+    let (Context { app, caller, .. }, embedding) = (context, settings.embedding.as_ref());
+    let (scoring, surface) = (Scoring::begin(app, caller, embedding)?, context.surface);
+    let (list, target) = (format!("[{}]", entries.join(",")), settings.target);
+    let tokenizer = Tokenizer::default();
+    let settings = Settings { trigger: target, target, tokenizer, heeds_breakpoints: false };
+    let compaction = app.pool.run(list.len(), move |_| {
+        let list = json::parse(&list).map_err(|_| Error::Internal)?;
+        let result = scoring.with(|it| history::compress(list.items(), surface, settings, it))?;
+        Ok(Arc::new(Compaction::new(result.map_err(|_| Error::Internal)?)))
+    });
+    unless_failed(compaction.await, embedding.is_some())
+}
+
 impl Compaction {
+    fn bytes(&self) -> usize {
+        let cached = self.cache.iter().flat_map(|(key, text)| [key, text]);
+        let strings = cached.chain([&self.entries]).chain(&self.tool);
+        let list = on_heap(self.cache.capacity() * size_of::<(String, String)>());
+        in_arc::<Self>() + list + strings.map(|it| on_heap(it.capacity())).sum::<usize>()
+    }
+
     fn new(result: history::Compacted) -> Self {
         Self {
             entries: result.messages.iter().map(history::Entry::json).collect::<Vec<_>>().join(","),

@@ -9,8 +9,15 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::caller::Caller;
 
-/// About what an entry takes besides its value.
-const ENTRY_BYTES: usize = 128;
+/// The memory that a block of this size takes, with the allocator's header and rounding.
+pub const fn on_heap(bytes: usize) -> usize {
+    (bytes + size_of::<usize>()).next_multiple_of(16)
+}
+
+/// The memory that an `Arc<T>` points to.
+pub const fn in_arc<T>() -> usize {
+    on_heap(2 * size_of::<usize>() + size_of::<T>())
+}
 
 /// Stands for all that a result depends on. It always includes the caller, so no result, and no
 /// sign of one, passes between keys.
@@ -43,6 +50,9 @@ pub struct Memo<V> {
 type Entries<V> = LruCache<Key, (V, usize)>;
 
 impl<V: Clone> Memo<V> {
+    /// A node of the list with its two links, and its slots in a table that may be mostly empty.
+    const ENTRY_BYTES: usize = on_heap(size_of::<(Key, V, [usize; 3])>()) + 4 * size_of::<usize>();
+
     pub fn new(capacity: usize) -> Self {
         Self { capacity, contents: Mutex::new((LruCache::new_unbounded(), 0)) }
     }
@@ -51,14 +61,19 @@ impl<V: Clone> Memo<V> {
         self.contents.lock().0.get(&key).map(|(value, _)| value.clone())
     }
 
-    /// Remembers a value that holds about `bytes`, unless it would push out most others.
+    pub fn bytes(&self) -> usize {
+        self.contents.lock().1
+    }
+
+    /// Remembers a value that holds `bytes` of the heap, unless it would push out most others.
     pub fn put(&self, key: Key, value: V, bytes: usize) {
         if bytes > self.capacity / 2 {
             return;
         }
         let (entries, held) = &mut *self.contents.lock();
-        *held += bytes + ENTRY_BYTES;
-        *held -= entries.insert(key, (value, bytes + ENTRY_BYTES)).map_or(0, |(_, bytes)| bytes);
+        let bytes = bytes + Self::ENTRY_BYTES;
+        *held += bytes;
+        *held -= entries.insert(key, (value, bytes)).map_or(0, |(_, bytes)| bytes);
         while *held > self.capacity
             && let Some((_, (_, bytes))) = entries.remove_lru()
         {

@@ -2,6 +2,7 @@
 //!
 //! `handle` is the one path of a request on any surface, and `exchange` the one retrieval loop.
 
+mod answer;
 mod billing;
 mod chain;
 mod durable;
@@ -14,8 +15,10 @@ mod memo;
 mod originals;
 mod others;
 mod outgoing;
+mod ownership;
 mod record;
 mod remote;
+mod report;
 mod route;
 mod router;
 mod size;
@@ -30,8 +33,9 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio_util::task::TaskTracker;
 
-pub use guard::{Guard, Report, TextReport};
+pub use guard::Guard;
 pub use record::Totals;
+pub use report::{Report, TextReport};
 pub use router::Decision;
 pub use size::TOKENIZER;
 
@@ -45,9 +49,9 @@ use intercept::Compaction;
 use memo::Memo;
 use route::Route;
 
-const MIB: usize = 1 << 20;
+const CHAIN_BYTES: usize = 32 << 20;
 /// Up to this size, reading or copying a body takes less time than moving off the async thread.
-const LIGHT_BYTES: usize = MIB;
+const LIGHT_BYTES: usize = 1 << 20;
 
 /// What the gateway's requests share. Only `chains` is state: the memos just save time.
 pub struct Gateway {
@@ -60,6 +64,8 @@ pub struct Gateway {
     sizes: Memo<usize>,
     /// The alias that a router chose for a request of the user's.
     choices: Memo<Arc<router::Decision>>,
+    /// The ids that a provider gave to a key, of which the database has all.
+    issued: Memo<()>,
     chains: Memo<Arc<Chain>>,
     totals: Mutex<Totals>,
     /// Records that are still being written.
@@ -68,18 +74,25 @@ pub struct Gateway {
 
 impl Gateway {
     pub fn new(config: &Config) -> Self {
+        let share = |thirty_seconds: usize| config.limits.memo_bytes / 32 * thirty_seconds;
         Self {
             routes: Route::all(config),
             guards: Guard::all(config),
             client: OnceCell::new(),
-            cuts: Memo::new(64 * MIB),
-            compactions: Memo::new(64 * MIB),
-            sizes: Memo::new(8 * MIB),
-            choices: Memo::new(4 * MIB),
-            chains: Memo::new(32 * MIB),
+            cuts: Memo::new(share(14)),
+            compactions: Memo::new(share(14)),
+            sizes: Memo::new(share(2)),
+            choices: Memo::new(share(1)),
+            issued: Memo::new(share(1)),
+            chains: Memo::new(CHAIN_BYTES),
             totals: Mutex::default(),
             recording: TaskTracker::new(),
         }
+    }
+
+    pub fn memo_bytes(&self) -> usize {
+        let Self { cuts, compactions, sizes, choices, issued, .. } = self;
+        cuts.bytes() + compactions.bytes() + sizes.bytes() + choices.bytes() + issued.bytes()
     }
 
     /// The figures of all requests so far, once their records are written.
@@ -96,10 +109,7 @@ impl Gateway {
             || reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build();
         let client = self.client.get_or_try_init(|| async { tokio::task::block_in_place(build) });
         client.await.map_err(|error| {
-            tracing::error!(
-                cause = upstream::cause(error),
-                "cannot set up connections to upstreams"
-            );
+            tracing::error!(cause = answer::cause(error), "cannot set up connections to upstreams");
             Error::Internal
         })
     }
@@ -139,4 +149,19 @@ pub fn surface_of(route: &str) -> Option<Surface> {
 /// Does work on a body of this size without keeping other requests waiting.
 fn sized<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
     if bytes <= LIGHT_BYTES { work() } else { tokio::task::block_in_place(work) }
+}
+
+/// The result of compressing, or `None` if that failed and the texts are to go on whole.
+///
+/// An embedding model works on past the deadline and a retry finds its vectors, so with one a
+/// whole text would not stay whole, and the request fails instead.
+fn unless_failed<T>(result: Result<T, Error>, has_model: bool) -> Result<Option<T>, Error> {
+    match result {
+        Err(error @ Error::Deadline(_)) if has_model => Err(error),
+        Err(error @ (Error::Deadline(_) | Error::Internal)) => {
+            tracing::warn!(code = error.class().1, "compression failed, so the texts go on whole");
+            Ok(None)
+        }
+        result => result.map(Some),
+    }
 }

@@ -12,15 +12,19 @@ use germane_wire::relay::Output;
 use germane_wire::retrieval::{self, MOST_PER_ROUND, Wish};
 use germane_wire::turn::ToolCall;
 use germane_wire::{history, json};
+use hashlink::LinkedHashMap;
 
 use super::chain::Chain;
 use super::handle::Context;
 use super::intercept::Compaction;
 
+/// Comparing a mistyped hash with one that was issued takes about as long as reading this much.
+const COMPARISON_BYTES: usize = 256;
+
 #[derive(Default)]
 pub struct Originals {
     /// Each offered hash with the JSON strings, in a request's body, that make up its text.
-    pub offered: Vec<(Hash, Vec<ByteString>)>,
+    pub offered: LinkedHashMap<Hash, Vec<ByteString>>,
     pub compaction: Option<Arc<Compaction>>,
 }
 
@@ -100,17 +104,24 @@ impl Originals {
         call: &ToolCall,
         allowance: &mut usize,
     ) -> Option<String> {
-        let mut charge = |text: &str| {
-            let fits = text.len() <= *allowance;
-            *allowance = allowance.saturating_sub(text.len());
-            fits
+        let mut charge = |bytes: usize| {
+            let fits = bytes < *allowance;
+            *allowance = allowance.saturating_sub(bytes);
+            fits.then_some(())
         };
         if call.name == history::TOOL_NAME {
-            return self.cached(context, &history::key(call)?).filter(|json| charge(json));
+            charge(self.compaction.as_ref().map_or(0, |it| it.cache.len()))?;
+            charge(context.chain.stubs.len())?;
+            let json = self.cached(context, &history::key(call)?)?;
+            return charge(json.len()).map(|()| json);
         }
         let wish = Wish::read(call);
-        let hash = wish.meant(self.issued(context)).filter(|_| charge(" "))?;
-        match wish.serve(&self.text(context, hash).filter(|text| charge(text))?) {
+        let exact = wish.hash().filter(|hash| self.offered.contains_key(hash));
+        let issued = self.offered.len() + context.chain.issued.len();
+        charge(if exact.is_some() { 1 } else { issued * COMPARISON_BYTES })?;
+        let text = self.text(context, exact.or_else(|| wish.meant(self.issued(context)))?)?;
+        charge(text.len())?;
+        match wish.serve(&text) {
             Output::Served(json) => Some(json),
             Output::Note(_) => None,
         }
@@ -120,7 +131,7 @@ impl Originals {
     pub fn deposit(&self, context: &Context, most_bytes: usize) -> Chain {
         let mut chain = Chain::clone(&context.chain);
         let mut deposit = context.app.store.deposit(context.caller.key, most_bytes);
-        chain.issued.extend(self.offered.iter().map(|(hash, _)| *hash));
+        chain.issued.extend(self.offered.keys().copied());
         let mut seen = std::collections::HashSet::new();
         chain.issued.retain(|hash| seen.insert(*hash));
         // The newest first, in case not all fit. Those of earlier requests are renewed.
@@ -143,16 +154,11 @@ impl Originals {
     }
 
     fn issued(&self, context: &Context) -> impl Iterator<Item = Hash> + Clone {
-        self.offered.iter().map(|(hash, _)| *hash).chain(context.chain.issued.iter().copied())
+        self.offered.keys().copied().chain(context.chain.issued.iter().copied())
     }
 
     fn text(&self, context: &Context, hash: Hash) -> Option<Cow<'_, str>> {
-        match self
-            .offered
-            .iter()
-            .find(|(offered, _)| *offered == hash)
-            .map(|(_, strings)| &strings[..])
-        {
+        match self.offered.get(&hash).map(Vec::as_slice) {
             Some([string]) => Some(unquote(string)),
             Some(strings) => {
                 Some(strings.iter().map(|s| unquote(s)).collect::<Vec<_>>().join("\n\n").into())

@@ -10,11 +10,13 @@ use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use germane_wire::relay::{Relay, Setup};
 use germane_wire::request::{Changes, Request};
+use germane_wire::stored::Keeping;
 use germane_wire::{Surface, history, retrieval};
 use serde_json::{Value, json};
 
 use super::billing::SideCall;
 use super::chain::Chain;
+use super::ownership::{self, Ledger};
 use super::route::{self, Choice};
 use super::upstream::Upstream;
 use crate::app::App;
@@ -32,6 +34,9 @@ const STATELESS: [(&str, &str); 3] = [
     ("/moderations", "amoderation"),
 ];
 
+/// What may follow the id of a stored response.
+const RESPONSE_ACTIONS: [&str; 3] = ["", "/cancel", "/input_items"];
+
 /// Codex tries a WebSocket first, and this status makes it use HTTP.
 pub async fn no_websocket() -> StatusCode {
     StatusCode::UPGRADE_REQUIRED
@@ -46,13 +51,9 @@ pub async fn models(
     if !app.config.lists_models {
         return pass_through(&app, &caller, &head, "/models", Bytes::new()).await;
     }
-    let aliases = app.config.models.iter().map(|model| &model.alias);
-    let mut aliases: Vec<_> =
-        aliases.chain(app.config.routers.iter().map(|router| &router.alias)).collect();
-    let mut seen = std::collections::HashSet::new();
-    let access = Access::of(&app, &caller);
-    aliases.retain(|alias| access.allows(alias) && seen.insert(*alias));
-    let model = |alias: &&String| {
+    let (mut aliases, access) = (app.config.aliases(), Access::of(&app, &caller));
+    aliases.retain(|alias| access.allows(alias));
+    let model = |alias: &&str| {
         json!({
             "id": alias, "object": "model", "created": 0, "owned_by": "germane",
             "type": "model", "display_name": alias, "created_at": "1970-01-01T00:00:00Z"
@@ -76,25 +77,32 @@ pub async fn stored_response(
     let chain = Chain::find(&app, &caller, id).await.unwrap_or_default();
     let routes = &app.gateway.routes;
     let route = routes.iter().find(|route| Some(route.id) == chain.route).cloned();
+    let is_own = route.is_some() && RESPONSE_ACTIONS.contains(&action);
     let route =
         route.or_else(|| route::provider(routes, Surface::Responses)).ok_or(Error::NoResponse)?;
     let choice = Choice { route, model: String::new() };
     let upstream = Upstream::new(&app, choice, Surface::Responses, &caller, &head).await?;
+    if !is_own && ownership::shares_account(&app, &caller, &upstream) {
+        return Err(Error::NoResponse);
+    }
     let path = format!("/responses/{}{action}", chain.response_id.as_deref().unwrap_or(id));
     let answer = upstream.send(head.method.clone(), &path, body).await?;
     if answer.is_stream() || head.method != Method::GET || !action.is_empty() {
         return Ok(answer.streamed());
     }
     let (status, headers, reply) = answer.whole().await?;
+    // The items of a background response are first seen here.
+    let ledger = Ledger::of(&app, &caller, &upstream);
     let mut relay = Relay::new(Setup {
-        surface: Surface::Responses,
-        alias: None,
         hidden_tools: vec![retrieval::TOOL_NAME, history::TOOL_NAME],
-        declared_tools: Vec::new(),
-        forgot_reasoning: false,
+        keeping: Some(Keeping { items: true, thread: false }),
+        ..Setup::new(Surface::Responses)
     });
     let text = str::from_utf8(&reply).ok().filter(|text| relay.read_whole(text).is_ok());
     let hidden = text.and_then(|text| relay.finish_whole(text, None));
+    if let Some(ledger) = ledger {
+        ledger.keep(relay.take_issued()).await;
+    }
     Ok((status, headers, hidden.map_or(Body::from(reply), Body::from)).into_response())
 }
 
@@ -139,6 +147,7 @@ async fn pass_through(
     path: &str,
     body: Bytes,
 ) -> Result<Response, Error> {
+    let lists_models = head.method == Method::GET && path == "/models";
     let (surface, path) = match head.headers.contains_key("anthropic-version") {
         true => (Surface::Messages, format!("/v1{path}")),
         false => (Surface::Chat, path.to_owned()),
@@ -149,5 +158,9 @@ async fn pass_through(
     // With nowhere to go, a route that is not ours does not exist.
     let upstream = upstream
         .map_err(|error| if error == Error::NoProviderKey { Error::NoRoute } else { error })?;
+    // An upstream that asks for no key holds the files and conversations of all of ours.
+    if !lists_models && ownership::shares_account(app, caller, &upstream) {
+        return Err(Error::NoProviderKey);
+    }
     Ok(upstream.send(head.method.clone(), &path, body).await?.streamed())
 }

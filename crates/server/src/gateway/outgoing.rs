@@ -6,10 +6,12 @@ use bytestring::ByteString;
 use germane_wire::request::{Changes, HiddenTool, Request};
 use germane_wire::{carrier, history, retrieval};
 
-use super::guard::{self, Guard, Reader, Report};
+use super::guard::{self, Guard, Reader};
 use super::handle::Context;
 use super::originals::Originals;
-use super::{chain, intercept, sized};
+use super::report::Report;
+use super::upstream::Upstream;
+use super::{chain, intercept, ownership, sized};
 use crate::error::Error;
 
 /// Putting hidden rounds back may read this many times the largest request.
@@ -44,11 +46,10 @@ impl Draft {
             let (body, mut reread) = (self.body.clone(), None);
             let request = read(&body, client, &mut reread)?;
             let applied = guard::apply(context, guard, request, reader).await?;
-            let slices =
-                |strings: Vec<&str>| strings.iter().map(|string| body.slice_ref(string)).collect();
-            self.originals
-                .offered
-                .extend(applied.offered.into_iter().map(|(hash, it)| (hash, slices(it))));
+            for (hash, strings) in applied.offered {
+                let slices = strings.into_iter().map(|string| body.slice_ref(string));
+                self.originals.offered.replace(hash, slices.collect());
+            }
             self.reports.push(applied.report);
             self.storable_bytes = self.storable_bytes.min(guard.settings.max_bytes_per_call);
             offers |= guard.settings.enable_retrieval && reader == Reader::Model;
@@ -85,7 +86,25 @@ impl Draft {
         Ok(())
     }
 
-    /// The body to send. Earlier reasoning gets its hidden rounds back, unless it is to be forgotten.
+    /// The body to send to `upstream`, if the caller may name all that it does.
+    ///
+    /// The check comes last, because a client can write anything into a hidden round.
+    pub async fn for_upstream(
+        &self,
+        context: &Context,
+        client: &Request<'_>,
+        upstream: &Upstream,
+        forget: bool,
+    ) -> Result<ByteString, Error> {
+        let body = self.finish(context, client, &upstream.model, forget)?;
+        if let Some(ledger) = ownership::Ledger::of(&context.app, &context.caller, upstream) {
+            let mut reread = None;
+            Box::pin(ledger.check(read(&body, client, &mut reread)?, &context.chain)).await?;
+        }
+        Ok(body)
+    }
+
+    /// The final body. Earlier reasoning gets its hidden rounds back, unless it is to be forgotten.
     pub fn finish(
         &self,
         context: &Context,

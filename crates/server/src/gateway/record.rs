@@ -8,12 +8,14 @@ use bytestring::ByteString;
 use germane_wire::Usage;
 use germane_wire::request::Request;
 
-use super::guard::{self, Guard, Reader, Report};
+use super::billing;
+use super::guard::{Guard, Reader};
 use super::handle::{Context, Purpose};
 use super::outgoing::Draft;
+use super::report::{self, Report, TextReport};
 use super::router::Decision;
+use super::size::{self, Outline};
 use super::upstream::Upstream;
-use super::{billing, size};
 use crate::config::Price;
 use crate::error::Error;
 use crate::front::CALLER_LEFT;
@@ -38,6 +40,24 @@ impl Totals {
     pub fn net_saved_tokens(&self) -> i64 {
         self.client_tokens as i64 - self.sent_tokens as i64
     }
+
+    fn add(&mut self, more: Self) {
+        self.requests += more.requests;
+        self.client_tokens += more.client_tokens;
+        self.sent_tokens += more.sent_tokens;
+        self.retrievals += more.retrievals;
+        self.shadow_saved_tokens += more.shadow_saved_tokens;
+    }
+}
+
+/// One request's figures, by our own count.
+#[derive(Default)]
+pub struct Measured {
+    pub totals: Totals,
+    /// The tokens that each round sent.
+    pub rounds: Vec<u64>,
+    /// The reports of its shadow guardrails.
+    pub shadows: Vec<Report>,
 }
 
 /// Written when dropped, so that a failed or abandoned request has one too.
@@ -45,6 +65,8 @@ pub struct Record(Option<Box<Facts>>);
 
 pub struct Facts {
     pub context: Context,
+    /// The client's request.
+    outline: Outline,
     purpose: Purpose,
     pub id: String,
     pub started: SystemTime,
@@ -79,15 +101,16 @@ pub struct Facts {
 }
 
 impl Record {
-    pub fn new(context: Context, alias: String, purpose: Purpose) -> Self {
+    pub fn new(context: Context, request: &Request, purpose: Purpose) -> Self {
         Self(Some(Box::new(Facts {
+            outline: Outline::new(&context.body, request),
             context,
             purpose,
             id: uuid::Uuid::new_v4().to_string(),
             started: SystemTime::now(),
             clock: Instant::now(),
             added: None,
-            alias,
+            alias: request.root.string("model").into(),
             upstream: None,
             price: None,
             routing: None,
@@ -134,7 +157,7 @@ impl Drop for Record {
 
 impl Facts {
     pub fn routed(&mut self, upstream: &Upstream, draft: &Draft) {
-        self.upstream = Some((upstream.model.clone(), upstream.route.base().to_owned()));
+        self.upstream = Some(upstream.destination());
         self.price = upstream.price();
         self.compaction =
             draft.originals.compaction.as_ref().map(|it| (it.tokens_before, it.tokens_after));
@@ -147,12 +170,7 @@ impl Facts {
     /// The provider refused the retrieval tool, so the request went out whole after all.
     pub fn undo_compression(&mut self) {
         self.compaction = None;
-        for text in self.guardrails.iter_mut().flat_map(|report| &mut report.texts) {
-            if text.outcome == "compressed" {
-                (text.outcome, text.compressed_tokens) =
-                    ("no_room_for_retrieval", text.original_tokens);
-            }
-        }
+        self.guardrails.iter_mut().flat_map(|report| &mut report.texts).for_each(TextReport::undo);
     }
 
     pub fn failed(&mut self, error: Error) -> Error {
@@ -170,19 +188,16 @@ impl Facts {
     async fn write(self: Box<Self>, duration: Duration) {
         // Counting can wait for the reply to leave.
         tokio::task::yield_now().await;
-        let (figures, shadowed) = self.measure().await.unwrap_or_default();
-        billing::turn(&self, figures, &shadowed, duration);
+        let measured = self.measure().await;
+        billing::turn(&self, &measured, duration);
+        let Measured { totals: figures, shadows: shadowed, .. } = measured;
         let app = &self.context.app;
         for text in self.guardrails.iter().flat_map(|report| &report.texts) {
             app.metrics.text(text.outcome, text.original_tokens, text.compressed_tokens);
         }
         {
             let mut totals = app.gateway.totals.lock();
-            totals.requests += figures.requests;
-            totals.client_tokens += figures.client_tokens;
-            totals.sent_tokens += figures.sent_tokens;
-            totals.retrievals += figures.retrievals;
-            totals.shadow_saved_tokens += figures.shadow_saved_tokens;
+            totals.add(figures);
             app.metrics.gateway.totals(&totals);
         }
         let usage =
@@ -195,13 +210,13 @@ impl Facts {
             tier = self.routing.as_ref().and_then(|decision| decision.tier),
             status = self.status,
             code = self.failure,
-            texts = guard::outcomes(&self.guardrails),
+            texts = report::outcomes(&self.guardrails),
             rounds = self.sent.len(),
             retrievals = self.retrievals,
             forgot_reasoning = self.forgot_reasoning,
             client_tokens = figures.client_tokens,
             net_saved_tokens = figures.net_saved_tokens(),
-            shadow_texts = (!shadowed.is_empty()).then(|| guard::outcomes(&shadowed)),
+            shadow_texts = (!shadowed.is_empty()).then(|| report::outcomes(&shadowed)),
             shadow_saved_tokens = (!shadowed.is_empty()).then_some(figures.shadow_saved_tokens),
             tokenizer = size::TOKENIZER.name(),
             billed_input_tokens = usage(|round| round.input_tokens),
@@ -214,33 +229,36 @@ impl Facts {
         app.metrics.gateway.turn(self.failure.or(left).unwrap_or("success"), self.forgot_reasoning);
     }
 
-    /// This request's figures, and the reports of its shadow guardrails.
-    async fn measure(&self) -> Option<(Totals, Vec<Report>)> {
-        let context = &self.context;
-        self.sent.first()?;
-        let read =
-            |body| super::sized(context.body.len(), || Request::parse(context.surface, body).ok());
-        let client = read(&context.body)?;
-        let client_tokens = size::of_request(context, &client) as u64;
-        let tokens = |body: &ByteString| match std::ptr::eq(&**body, client.text) {
-            true => client_tokens,
-            false => Request::parse(context.surface, body)
-                .map_or(0, |sent| size::of_request(context, &sent) as u64),
-        };
-        let sent_tokens = super::sized(context.body.len(), || self.sent.iter().map(tokens).sum());
-        let (mut shadow, mut shadow_saved_tokens) = (Draft::untouched(context), 0);
-        if let Some(&(_, reader)) = self.shadows.first() {
-            let guards: Vec<_> = self.shadows.iter().map(|(guard, _)| guard.clone()).collect();
-            if shadow.guard(context, &client, &guards, reader).await.is_ok()
-                && let Ok(body) = shadow.finish(context, &client, "", false)
-            {
-                shadow_saved_tokens = client_tokens as i64 - tokens(&body) as i64;
-            }
+    async fn measure(&self) -> Measured {
+        if self.sent.is_empty() {
+            return Measured::default();
         }
-        let retrievals = self.retrievals as u64;
-        Some((
-            Totals { requests: 1, client_tokens, sent_tokens, retrievals, shadow_saved_tokens },
-            shadow.reports,
-        ))
+        let context = &self.context;
+        let client_tokens = super::sized(context.body.len(), || self.outline.tokens(context));
+        let tokens = |body: &ByteString| match std::ptr::eq(&**body, &*context.body) {
+            true => client_tokens,
+            false => size::of_body(context, body),
+        };
+        let rounds: Vec<u64> = self.sent.iter().map(tokens).collect();
+        let (shadow, shadows) = self.shadow().await.unzip();
+        let totals = Totals {
+            requests: 1,
+            client_tokens,
+            sent_tokens: rounds.iter().sum(),
+            retrievals: self.retrievals as u64,
+            shadow_saved_tokens: shadow.map_or(0, |it| client_tokens as i64 - tokens(&it) as i64),
+        };
+        Measured { totals, rounds, shadows: shadows.unwrap_or_default() }
+    }
+
+    /// The body that the shadow guardrails would have sent, with their reports.
+    async fn shadow(&self) -> Option<(ByteString, Vec<Report>)> {
+        let (context, &(_, reader)) = (&self.context, self.shadows.first()?);
+        let read = || Request::parse(context.surface, &context.body).ok();
+        let client = super::sized(context.body.len(), read)?;
+        let guards: Vec<_> = self.shadows.iter().map(|(guard, _)| guard.clone()).collect();
+        let mut draft = Draft::untouched(context);
+        draft.guard(context, &client, &guards, reader).await.ok()?;
+        Some((draft.finish(context, &client, "", false).ok()?, draft.reports))
     }
 }

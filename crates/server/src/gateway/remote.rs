@@ -9,8 +9,8 @@ use germane_wire::exempt::Verdict;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::answer::cause;
 use super::guard::{Cut, Task};
-use super::upstream;
 use crate::app::App;
 use crate::compress::{Outcome, Skip};
 use crate::config::{Guardrail, Remote};
@@ -114,8 +114,8 @@ async fn ask(
     if let Some(key) = key {
         request = request.header("X-API-Key", key);
     }
-    let response = request.body(body.clone()).send().await.map_err(upstream::cause)?;
-    let (status, reply) = (response.status(), response.bytes().await.map_err(upstream::cause)?);
+    let response = request.body(body.clone()).send().await.map_err(cause)?;
+    let (status, reply) = (response.status(), response.bytes().await.map_err(cause)?);
     if !status.is_success() {
         return Err(format!("status {}: {}", status.as_u16(), detail(&reply, &body, key)));
     }

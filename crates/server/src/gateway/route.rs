@@ -8,6 +8,7 @@ use germane_wire::Surface;
 use super::memo::stable_hash;
 use crate::config::{Config, Deployment, Provider};
 use crate::error::Error;
+use crate::wildcard;
 
 const OPENAI: &str = "https://api.openai.com/v1";
 const ANTHROPIC: &str = "https://api.anthropic.com";
@@ -38,15 +39,12 @@ impl Route {
         ];
         let open = providers.into_iter().filter(|(_, url)| url.is_some() || !config.lists_models);
         let open = open.map(|(provider, url)| (Deployment::any_model(provider, url.clone()), true));
-        let mut routes: Vec<Arc<Self>> = Vec::new();
-        for (deployment, passes_through) in
-            config.models.iter().map(|it| (it.clone(), false)).chain(open)
-        {
+        let route = |(deployment, passes_through): (Deployment, bool)| {
             let key = deployment.api_key.as_ref().map_or("", |key| key.expose());
             let id = stable_hash(&[&deployment.alias, &deployment.model, base(&deployment), key]);
-            routes.push(Arc::new(Self { deployment, id, passes_through, only_chat: false.into() }));
-        }
-        routes
+            Arc::new(Self { deployment, id, passes_through, only_chat: false.into() })
+        };
+        config.models.iter().map(|it| (it.clone(), false)).chain(open).map(route).collect()
     }
 
     /// The address that paths such as `/chat/completions` or `/v1/messages` follow.
@@ -57,11 +55,9 @@ impl Route {
     /// The name that goes upstream, and how much of the alias is fixed, if it matches.
     fn matches(&self, name: &str) -> Option<(usize, String)> {
         let Deployment { alias, model, .. } = &self.deployment;
-        let Some((before, after)) = alias.split_once('*') else {
-            return (alias == name).then(|| (usize::MAX, model.clone()));
-        };
-        let middle = name.strip_prefix(before)?.strip_suffix(after)?;
-        Some((alias.len(), model.replacen('*', middle, 1)))
+        let middle = wildcard::capture(alias, name)?;
+        let fixed = if alias.contains('*') { alias.len() } else { usize::MAX };
+        Some((fixed, model.replacen('*', middle, 1)))
     }
 }
 

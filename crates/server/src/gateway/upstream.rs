@@ -1,9 +1,8 @@
 //! Talks to a deployment. Whatever API it speaks, callers see the client's.
 
-use std::error::Error as _;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use axum::body::{Body, Bytes};
 use axum::http::header::CONTENT_TYPE;
@@ -11,18 +10,16 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use germane_wire::Surface;
-use germane_wire::sse::{Frame, Splitter};
-use germane_wire::translate::{self, Replies};
+use germane_wire::translate;
 use url::Url;
 
+use super::answer::Answer;
 use super::route::{Choice, Route};
 use super::{headers, sized};
 use crate::app::App;
 use crate::caller::Caller;
 use crate::config::{Price, Provider};
 use crate::error::Error;
-
-const LARGEST_REPLY: usize = 256 << 20;
 
 /// A deployment, as one client's request reaches it.
 pub struct Upstream {
@@ -33,15 +30,6 @@ pub struct Upstream {
     surface: Surface,
     headers: HeaderMap,
     query: Option<String>,
-}
-
-/// An upstream's response, of which only the head has been read.
-pub struct Answer {
-    pub status: StatusCode,
-    pub headers: HeaderMap,
-    response: reqwest::Response,
-    replies: Option<Replies>,
-    patience: Option<Duration>,
 }
 
 impl Upstream {
@@ -74,6 +62,24 @@ impl Upstream {
             }
             Provider::OpenAi => Surface::Responses,
         }
+    }
+
+    /// Whether the client's own body may reach it, and not only a translation.
+    pub fn may_speak_clients_api(&self) -> bool {
+        match self.route.deployment.provider {
+            Provider::OpenAi => self.surface != Surface::Messages,
+            _ => self.speaks() == self.surface,
+        }
+    }
+
+    /// Whether the call is made under the client's own account at the provider, and not under ours.
+    pub fn has_clients_account(&self) -> bool {
+        self.route.passes_through && headers::has_credentials(&self.headers)
+    }
+
+    /// The model's name upstream, and that upstream's address.
+    pub fn destination(&self) -> (String, String) {
+        (self.model.clone(), self.route.base().to_owned())
     }
 
     pub fn price(&self) -> Option<Price> {
@@ -117,7 +123,7 @@ impl Upstream {
         {
             answer.headers.insert("x-germane-dropped-params", dropped);
         }
-        Ok(Answer { replies: Some(replies), ..answer })
+        Ok(answer.translated(replies))
     }
 
     /// Has the upstream count a request's tokens. `None` if it cannot.
@@ -129,7 +135,8 @@ impl Upstream {
             "/responses/input_tokens"
         };
         if api == self.surface {
-            return Ok(Some(self.post(path, body.clone()).await?.relayed().await?));
+            let (status, headers, reply) = self.post(path, body.clone()).await?.whole().await?;
+            return Ok(Some((status, headers, Body::from(reply)).into_response()));
         }
         let Some(body) = translate::count_request(body, self.surface, api, &self.target())? else {
             return Ok(None);
@@ -175,10 +182,7 @@ impl Upstream {
         let mut request = reqwest::Request::new(method, self.url(path)?);
         *request.headers_mut() = headers;
         *request.body_mut() = (!body.is_empty()).then(|| body.into());
-        let patience = self.route.deployment.timeout;
-        let response = within(patience, self.client.execute(request)).await?;
-        let (status, headers) = (response.status(), headers::for_client(response.headers()));
-        Ok(Answer { status, headers, response, replies: None, patience })
+        Answer::of(self.client.execute(request), self.route.deployment.timeout).await
     }
 
     fn url(&self, path: &str) -> Result<Url, Error> {
@@ -200,107 +204,4 @@ impl Upstream {
         url.set_query(Some(&*query).filter(|query| !query.is_empty()));
         Ok(url)
     }
-}
-
-impl Answer {
-    pub fn is_stream(&self) -> bool {
-        let kind = self.headers.get(CONTENT_TYPE).map_or(&[][..], HeaderValue::as_bytes);
-        self.status.is_success() && kind.starts_with(b"text/event-stream")
-    }
-
-    /// Reads the body, a reply or an error, in the client's API.
-    pub async fn whole(mut self) -> Result<(StatusCode, HeaderMap, Bytes), Error> {
-        let (mut chunks, mut length) = (Vec::new(), 0);
-        while let Some(chunk) = within(self.patience, self.response.chunk()).await? {
-            length += chunk.len();
-            if length > LARGEST_REPLY {
-                return Err(Error::BadReply(format!(
-                    "it is larger than {} MiB",
-                    LARGEST_REPLY >> 20
-                )));
-            }
-            chunks.push(chunk);
-        }
-        let mut body = if chunks.len() == 1 { chunks.remove(0) } else { chunks.concat().into() };
-        if let Some(replies) = &self.replies {
-            self.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-            body = match self.status.is_success() {
-                true => replies.whole(&body)?.into(),
-                false => replies.error(self.status.as_u16(), &body).into(),
-            };
-        }
-        Ok((self.status, self.headers, body))
-    }
-
-    /// The response as it is.
-    pub async fn relayed(self) -> Result<Response, Error> {
-        let (status, headers, body) = self.whole().await?;
-        Ok((status, headers, Body::from(body)).into_response())
-    }
-
-    /// The response as it is and as it arrives. Only for an upstream of the client's own API.
-    pub fn streamed(self) -> Response {
-        (self.status, self.headers, Body::from_stream(self.response.bytes_stream())).into_response()
-    }
-
-    pub fn frames(self) -> Frames {
-        let Self { response, patience, .. } = self;
-        let translation = self.replies.map(|replies| Box::new(replies.stream()));
-        Frames { response, patience, splitter: Splitter::new(), translation }
-    }
-}
-
-/// A streamed reply in the client's API.
-pub struct Frames {
-    response: reqwest::Response,
-    patience: Option<Duration>,
-    splitter: Splitter,
-    translation: Option<Box<translate::Stream>>,
-}
-
-impl Frames {
-    /// Waits for more of the stream and hands over its frames. Returns whether more may come.
-    pub async fn read(&mut self, mut take: impl FnMut(&Frame)) -> Result<bool, Error> {
-        let chunk = within(self.patience, self.response.chunk()).await?;
-        if let Some(chunk) = &chunk {
-            self.splitter.push(chunk).map_err(|error| Error::BadReply(error.to_string()))?;
-        }
-        let mut frames: Vec<_> = std::iter::from_fn(|| self.splitter.next_frame()).collect();
-        // A last frame may lack its blank line, but half of one must not reach the client.
-        let last = if chunk.is_none() { self.splitter.finish() } else { None };
-        let is_whole = |data: &str| data == "[DONE]" || germane_wire::json::parse(data).is_ok();
-        frames.extend(
-            last.filter(|last| is_whole(&last.data())).map(|it| Frame::new(it.event(), &it.data())),
-        );
-        if let Some(translation) = &mut self.translation {
-            frames = frames.iter().flat_map(|frame| translation.push(frame)).collect();
-            frames.extend(if chunk.is_none() { translation.finish() } else { Vec::new() });
-        }
-        frames.iter().for_each(&mut take);
-        Ok(chunk.is_some())
-    }
-}
-
-async fn within<T>(
-    patience: Option<Duration>,
-    step: impl Future<Output = reqwest::Result<T>>,
-) -> Result<T, Error> {
-    let result = match patience {
-        Some(patience) => tokio::time::timeout(patience, step)
-            .await
-            .map_err(|_| Error::UpstreamTimeout(patience))?,
-        None => step.await,
-    };
-    result.map_err(|error| {
-        let failure = if error.is_connect() { Error::Unreachable } else { Error::Disconnected };
-        tracing::warn!(cause = cause(error), "{failure}");
-        failure
-    })
-}
-
-/// What lies behind a failed call, without its address, which may hold a key.
-pub fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(error.source(), |&cause| cause.source());
-    causes.last().map_or_else(|| error.to_string(), ToString::to_string)
 }

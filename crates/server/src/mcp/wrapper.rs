@@ -17,7 +17,7 @@ use rmcp::model::ServerResult;
 use super::{Originals, schema};
 use crate::compress::compress;
 use crate::pool::Job;
-use crate::scorers::Scorers;
+use crate::scoring::Scoring;
 use crate::tuning::Recipe;
 
 /// Requests carry this from the protocol version on that also requires `resultType`.
@@ -149,7 +149,7 @@ impl Wrapper {
 
     fn cut_result(&self, result: &Node, call: Call, patch: &mut Patch) {
         let listed = self.listed.lock().get(call.name).cloned().unwrap_or_default();
-        let call = Call { read_by_program: listed.read_by_program, ..call };
+        let call = call.read_by_program(listed.read_by_program);
         let query = Query::new(&call_query(call.name, call.arguments)).unwrap_or_default();
         let structured = result.get("structuredContent");
         let free = listed.free_text_fields.iter().filter_map(|name| structured?.get(name));
@@ -170,7 +170,7 @@ impl Wrapper {
     fn cut(&self, text: &str, query: &Query, call: Call) -> Option<String> {
         text.chars().nth(self.min_chars.saturating_sub(1))?;
         let outcome =
-            compress(text, query, Some(call), &self.recipe, &Scorers::default(), &Job::INLINE)
+            compress(text, query, Some(call), &self.recipe, &Scoring::default(), &Job::INLINE)
                 .ok()?;
         let Some(outcome) = self.originals.offer(outcome, self.recipe.options.tokenizer) else {
             tracing::warn!(tool = call.name, outcome = "larger_than_store", bytes = text.len());

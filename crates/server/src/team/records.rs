@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 
 use crate::caller::KeyHash;
 use crate::clock::{Moment, Period};
+use crate::wildcard;
 
 /// A row of `germane_records`. Its `kind` carries the version of the format.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -80,13 +81,9 @@ impl Rules {
     }
 
     pub fn allows(&self, model: &str) -> bool {
-        let matches = |pattern: &String| match pattern.split_once('*') {
-            Some((before, after)) => {
-                model.strip_prefix(before).is_some_and(|it| it.ends_with(after))
-            }
-            None => {
-                pattern == model || matches!(&**pattern, "all-proxy-models" | "all-team-models")
-            }
+        let matches = |pattern: &String| {
+            wildcard::matches(pattern, model)
+                || matches!(&**pattern, "all-proxy-models" | "all-team-models")
         };
         self.models.is_empty() || self.models.iter().any(matches)
     }

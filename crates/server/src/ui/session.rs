@@ -107,9 +107,8 @@ fn cookie(token: &str, lifetime: Duration, headers: &HeaderMap) -> String {
 
 /// What the pages need to know of this server.
 fn context(app: &App, csrf_token: Option<String>) -> Json<Value> {
-    let aliases = app.config.models.iter().map(|model| &model.alias);
-    let models: std::collections::BTreeSet<_> =
-        aliases.chain(app.config.routers.iter().map(|router| &router.alias)).collect();
+    let mut models = app.config.aliases();
+    models.sort_unstable();
     let storage = app.team.as_ref().map(|team| {
         let database = if team.database.is_shared { "PostgreSQL" } else { "SQLite" };
         json!({"database": database, "replicas": team.replicas(), "keeps_logs": team.settings.keep_logs})

@@ -26,15 +26,15 @@ const OTHER_VERBS: &[&str] = &[
 const INSTRUCTION_FILES: &[&str] =
     &["skill.md", "agents.md", "claude.md", "gemini.md", "instructions.md", ".cursorrules", ".mdc"];
 
-/// The tool call that a text answers.
+/// The tool call that a text answers. It is judged once, however many texts share it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Call<'a> {
     /// The tool's name, with any prefix that the client added.
     pub name: &'a str,
     /// A JSON object, the free text of a custom tool, or empty if unknown.
     pub arguments: &'a str,
-    /// The result goes to a program, as when running code made the call.
-    pub read_by_program: bool,
+    pub(super) read_by_program: bool,
+    pub(super) purpose: Option<Purpose>,
 }
 
 /// The purposes that exempt a result.
@@ -51,40 +51,44 @@ impl<'a> Call<'a> {
 
     /// A call whose result the model reads.
     pub fn new(name: &'a str, arguments: &'a str) -> Self {
-        Self { name, arguments, read_by_program: false }
+        Self { name, arguments, read_by_program: false, purpose: Purpose::of(name, arguments) }
+    }
+
+    /// Says whether the result goes to a program, as when running code made the call.
+    pub fn read_by_program(self, read_by_program: bool) -> Self {
+        Self { read_by_program, ..self }
     }
 
     /// Finds the call in a query of the form `name: arguments` or `name`, as LiteLLM writes them.
     pub fn from_query(query: &'a str) -> Option<Self> {
         let (name, arguments) = query.split_once(": ").unwrap_or((query, ""));
         let is_name = |c: char| c.is_ascii_alphanumeric() || "_-./".contains(c);
-        let call = Self::new(name, arguments.trim());
+        let arguments = arguments.trim();
         // "Instructions: what do they say?" is a question.
         let has_arguments = || {
-            call.arguments.is_empty()
-                || call.arguments.starts_with('{')
-                || has_any(&words(name), SHELL_WORDS)
+            arguments.is_empty() || arguments.starts_with('{') || has_any(&words(name), SHELL_WORDS)
         };
         let named = (1..=Self::LONGEST_NAME).contains(&name.len()) && name.chars().all(is_name);
-        (named && has_arguments()).then_some(call)
+        (named && has_arguments()).then(|| Self::new(name, arguments))
     }
+}
 
-    pub(super) fn purpose(self) -> Option<Purpose> {
-        let words = words(self.name);
-        let arguments = Arguments::read(self.arguments);
+impl Purpose {
+    fn of(name: &str, written: &str) -> Option<Self> {
+        let (words, arguments) = (words(name), Arguments::read(written));
         // A knowledge base may call its search `retrieve`, but it takes no handle.
         if words.last().is_some_and(|word| word == "retrieve")
             && (arguments.has(HANDLE_KEYS)
                 || has_any(&words, COMPRESSORS)
                 || (arguments.0.is_empty() && words[0] == "mcp"))
         {
-            return Some(Purpose::Retrieve);
+            return Some(Self::Retrieve);
         }
         if has_any(&words, INSTRUCTION_WORDS) && !has_any(&words, &["search"]) {
-            return Some(Purpose::LoadInstructions);
+            return Some(Self::LoadInstructions);
         }
         let files = if arguments.0.is_empty() && has_any(&words, SHELL_WORDS) {
-            shell::files_shown(self.arguments)
+            shell::files_shown(written)
         } else {
             arguments.files_shown_by_commands().or_else(|| arguments.files_shown(&words))
         }?;
@@ -92,11 +96,7 @@ impl<'a> Call<'a> {
             let file = file.to_ascii_lowercase();
             INSTRUCTION_FILES.iter().any(|ending| file.ends_with(ending))
         };
-        Some(if files.iter().any(instructs) {
-            Purpose::LoadInstructions
-        } else {
-            Purpose::ReadFile
-        })
+        Some(if files.iter().any(instructs) { Self::LoadInstructions } else { Self::ReadFile })
     }
 }
 

@@ -9,8 +9,6 @@ mod shell;
 #[cfg(test)]
 mod tests;
 
-use std::fmt;
-
 use germane::{Document, Format, Options};
 use wildmatch::WildMatch;
 
@@ -48,20 +46,6 @@ impl Exemption {
             Self::FileRead => "file_read",
             Self::SourceCode => "source_code",
         }
-    }
-}
-
-impl fmt::Display for Exemption {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::ExcludedTool => "its tool is listed in exclude_tools",
-            Self::ReadByProgram => "a program reads it, not the model",
-            Self::Retrieved => "it is a retrieved original",
-            Self::AlreadyCompressed => "it is already compressed",
-            Self::Instructions => "it holds instructions (include_tools overrides this)",
-            Self::FileRead => "it is a read of a local file (compress_code overrides this)",
-            Self::SourceCode => "it is source code (compress_code overrides this)",
-        })
     }
 }
 
@@ -128,7 +112,7 @@ impl Policy {
 
     /// All that can be told without segmenting.
     fn screen(&self, call: Option<Call>, text: &str, included: bool) -> Option<Exemption> {
-        let purpose = call.and_then(Call::purpose);
+        let purpose = call.and_then(|call| call.purpose);
         if call.is_some_and(|call| self.exclude_tools.matches(call.name)) {
             Some(Exemption::ExcludedTool)
         } else if call.is_some_and(|call| call.read_by_program) {

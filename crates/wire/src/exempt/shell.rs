@@ -43,7 +43,10 @@ pub(super) fn files_shown_by_program(words: &[String]) -> Option<Vec<String>> {
 fn shown_by_script(script: &str, depth: usize) -> Option<Vec<String>> {
     let pipelines = pipelines(script);
     let shown = pipelines.iter().filter_map(|stages| shown_by_pipeline(stages, depth));
-    shown.reduce(|files, more| [files, more].concat())
+    shown.reduce(|mut files, more| {
+        files.extend(more);
+        files
+    })
 }
 
 /// In `cat a | head` the file reaches the output. In `cat a | jq` and `make | head` none does.

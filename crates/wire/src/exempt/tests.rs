@@ -167,7 +167,7 @@ fn nothing_makes_an_original_or_our_own_output_compressible() {
         let short = germane::compress(&text, "pier 7", &Target::Ratio(4.0).into()).unwrap().text;
         assert_eq!(judged(&all, Call::from_query("search"), &short), Some(AlreadyCompressed));
     }
-    let call = Call { read_by_program: true, ..Call::new("search", "{}") };
+    let call = Call::new("search", "{}").read_by_program(true);
     assert_eq!(judged(&all, Some(call), &prose()), Some(ReadByProgram));
     assert_eq!(by_content(&(prose() + "Some piers are omitted from this view.")), None);
 }

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::whole::is_cut_short;
+use super::whole::{is_cut_short, text_block};
 use super::{Event, Out, Progress, Splice, Turn};
 use crate::Surface;
-use crate::json::{self, Node, Patch, quote};
+use crate::json::{self, Node, Patch};
 use crate::sse::Frame;
 use crate::turn::{Block, Kind, chat};
 
@@ -206,7 +206,7 @@ impl Splice for Chat {
     }
 
     fn say(&mut self, turn: &mut Turn, text: &str, out: &mut Out) {
-        turn.show(Block::new(Surface::Chat, format!(r#"{{"content":{}}}"#, quote(text))));
+        turn.show(Block::new(Surface::Chat, text_block(turn, text)));
         self.send(turn, with_delta(json!({"content": text})), out);
     }
 

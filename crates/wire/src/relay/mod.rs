@@ -9,10 +9,13 @@ mod responses;
 mod turn;
 mod whole;
 
+use std::collections::BTreeSet;
+
 use turn::Turn;
 
 use crate::json::{self, Node, Patch};
 use crate::sse::Frame;
+use crate::stored::{self, Keeping};
 use crate::turn::{Block, ToolCall};
 use crate::{Surface, Usage};
 
@@ -29,13 +32,15 @@ pub struct Setup {
     pub declared_tools: Vec<&'static str>,
     /// The request went out without its earlier reasoning.
     pub forgot_reasoning: bool,
+    /// Which ids to note for [`Relay::take_issued`], if any.
+    pub keeping: Option<Keeping>,
 }
 
 impl Setup {
     /// A relay that changes nothing.
     pub fn new(surface: Surface) -> Self {
-        let (alias, hidden_tools, declared_tools, forgot_reasoning) = Default::default();
-        Self { surface, alias, hidden_tools, declared_tools, forgot_reasoning }
+        let (alias, hidden_tools, declared_tools, forgot_reasoning, keeping) = Default::default();
+        Self { surface, alias, hidden_tools, declared_tools, forgot_reasoning, keeping }
     }
 }
 
@@ -116,6 +121,7 @@ pub struct Relay {
     out: Out,
     progress: Progress,
     output: String,
+    issued: BTreeSet<String>,
 }
 
 impl Relay {
@@ -126,14 +132,21 @@ impl Relay {
             Surface::Responses => Box::<responses::Responses>::default(),
             Surface::Messages => Box::<messages::Messages>::default(),
         };
-        let (turn, out, output) = (Turn::new(setup), Out::default(), String::new());
-        Self { turn, splice, out, progress: Progress::Open, output }
+        let (out, output, issued) = Default::default();
+        Self { turn: Turn::new(setup), splice, out, progress: Progress::Open, output, issued }
+    }
+
+    fn note(&mut self, event: &Node) {
+        crate::append_output(event, &mut self.output);
+        if let Some(keeping) = self.turn.setup.keeping {
+            stored::issued(event, keeping, &mut self.issued);
+        }
     }
 
     /// Takes in a round that was not streamed.
     pub fn read_whole(&mut self, reply: &str) -> Result<(), Malformed> {
         let reply = json::parse(reply).ok().filter(Node::is_object).ok_or(Malformed)?;
-        crate::append_output(&reply, &mut self.output);
+        self.note(&reply);
         whole::read(&mut self.turn, &reply);
         Ok(())
     }
@@ -148,7 +161,7 @@ impl Relay {
     pub fn read_frame(&mut self, frame: &Frame) {
         match json::parse(&frame.data()) {
             Ok(data) if data.is_object() => {
-                crate::append_output(&data, &mut self.output);
+                self.note(&data);
                 let progress =
                     self.splice.event(&mut self.turn, Event { frame, data: &data }, &mut self.out);
                 self.progress =
@@ -240,6 +253,11 @@ impl Relay {
     /// The model's words in all rounds, from which usage is estimated if none is reported.
     pub fn take_output(&mut self) -> String {
         std::mem::take(&mut self.output)
+    }
+
+    /// The ids of what the provider has stored, in any round, since the last call.
+    pub fn take_issued(&mut self) -> BTreeSet<String> {
+        std::mem::take(&mut self.issued)
     }
 
     /// The provider's ids for the first round and for the latest.

@@ -1,9 +1,11 @@
 //! A request to any surface: what it says, and the changes that a gateway makes to it.
 
+mod questions;
 mod steps;
 mod targets;
 mod tools;
 
+pub use questions::query;
 pub use steps::last_crossing;
 pub use targets::{Chained, Roles, Source, Target};
 pub use tools::HiddenTool;

@@ -1,8 +1,11 @@
 //! A request's tools, and the room among them for ours.
 
+use std::borrow::Cow;
+
 use super::{Request, list};
 use crate::Surface;
 use crate::json::{self, Node, Patch};
+use crate::translate::Model;
 
 /// OpenAI refuses a longer list on Chat.
 const MOST_CHAT_TOOLS: usize = 128;
@@ -34,11 +37,16 @@ impl<'a> Request<'a> {
         self.tool_list().is_some()
     }
 
-    /// The client's tool of that name.
-    pub fn tool(&self, name: &str) -> Option<&Node<'a>> {
-        let named = |tool: &&Node| tool.get("function").unwrap_or(tool).string("name") == name;
-        let tools = self.tool_list()?.items().iter();
-        tools.flat_map(|tool| std::iter::once(tool).chain(tool.list("tools"))).find(named)
+    /// Whether the client declares a tool of that name.
+    pub fn declares(&self, name: &str) -> bool {
+        self.tools().any(|(declared, _)| declared == name)
+    }
+
+    /// The client's tools with their names, those in a namespace too.
+    pub(super) fn tools(&self) -> impl Iterator<Item = (Cow<'a, str>, &Node<'a>)> {
+        let tools = self.tool_list().into_iter().flat_map(Node::items);
+        let tools = tools.flat_map(|tool| std::iter::once(tool).chain(tool.list("tools")));
+        tools.map(|tool| (tool.get("function").unwrap_or(tool).string("name"), tool))
     }
 
     /// Whether `count` more tools can be declared and their calls answered.
@@ -49,10 +57,11 @@ impl<'a> Request<'a> {
         let tools = self.tool_list().map_or(0, |tools| tools.items().len());
         match self.surface {
             Surface::Chat => {
-                let reasons = root.string("reasoning_effort") != "none";
+                let refuses = root.string("reasoning_effort") != "none"
+                    && Model::named(model).needs_responses_to_reason_with_tools();
                 tools + count <= MOST_CHAT_TOOLS
                     && root.number("n").is_none_or(|choices| choices == 1)
-                    && !(tools == 0 && reasons && refuses_tools_while_reasoning(model))
+                    && !(tools == 0 && refuses)
             }
             // Neither leaves a turn in our hands to continue.
             Surface::Responses => !root.get("background").is_some_and(Node::is_true),
@@ -67,7 +76,7 @@ impl<'a> Request<'a> {
         patch: &mut Patch,
         entries: &mut Option<Vec<String>>,
     ) -> Option<(&'static str, Option<String>)> {
-        let lacking = tools.iter().filter(|tool| self.tool(tool.name).is_none());
+        let lacking = tools.iter().filter(|tool| !self.declares(tool.name));
         let mut added: Vec<String> = lacking.map(|tool| tool.json.clone()).collect();
         if added.is_empty() {
             return None;
@@ -92,18 +101,5 @@ impl<'a> Request<'a> {
             *entry = patch.apply().into_owned();
         }
         None
-    }
-}
-
-/// From GPT-5.4 on, Chat takes function tools only with reasoning off.
-fn refuses_tools_while_reasoning(model: &str) -> bool {
-    let Some(version) = model.strip_prefix("gpt-") else { return false };
-    let mut numbers =
-        version.split('-').next().unwrap_or_default().split('.').map(str::parse::<u32>);
-    match (numbers.next(), numbers.next()) {
-        (Some(Ok(major)), minor) => {
-            major < 10 && (major, minor.and_then(Result::ok).unwrap_or(0)) >= (5, 4)
-        }
-        _ => false,
     }
 }

@@ -28,14 +28,6 @@ pub enum Error {
 }
 
 impl Error {
-    /// The HTTP status for the client: 400 for its own fault and 502 for the upstream's.
-    pub fn status(&self) -> u16 {
-        match self {
-            Self::Unreadable(_) | Self::Field { .. } => 400,
-            Self::BadReply(_) | Self::Failed(_) => 502,
-        }
-    }
-
     /// The field at fault, for the `param` of OpenAI's errors.
     pub fn field(&self) -> Option<&str> {
         match self {

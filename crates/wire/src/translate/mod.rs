@@ -45,13 +45,13 @@ use crate::json::{self, Node};
 use client::Client;
 use error::Refusal;
 use failure::Failure;
-use model::Model;
 use reply::Reply;
 use request::Request;
 use stream::Writer;
 use value::{Value, object};
 
 pub use error::Error;
+pub(crate) use model::Model;
 pub use stream::Stream;
 
 /// The `anthropic-version` header that a request translated to Messages is written for.
@@ -176,6 +176,7 @@ fn rewrite<'a>(
     let mut request = Request::new(target);
     let written = protocol(client)
         .read_request(root, &mut request)
+        .map(|()| request.put_results_first())
         .and_then(|()| protocol(upstream).write_request(&request, Model::named(target.model)));
     Ok((request, written.map_err(|refusal| refusal.located_in(root))?))
 }

@@ -100,7 +100,10 @@ impl Seal {
             "plain" => Some((Self::None, second)),
             "thinking" => Some((Self::Signature(first.into()), second)),
             "redacted" => Some((Self::Redacted(first.into()), "")),
-            "encrypted" => Some((Self::Encrypted { id: first.into(), content: second.into() }, "")),
+            // With no content, the provider would look the id up, whoever it belongs to.
+            "encrypted" if !second.is_empty() => {
+                Some((Self::Encrypted { id: first.into(), content: second.into() }, ""))
+            }
             _ => None,
         }
     }

@@ -108,11 +108,6 @@ impl Stream {
         self.reply.outcome.is_some()
     }
 
-    /// What the client was told, if its stream ended with an error.
-    pub fn failure(&self) -> Option<&str> {
-        Some(&self.reply.outcome.as_ref()?.as_ref().err()?.message)
-    }
-
     fn end(&mut self, as_promised: bool) {
         if self.reply.stop.is_some() || (as_promised && self.reply.started) {
             self.reply.finish();

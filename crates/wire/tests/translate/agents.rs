@@ -153,3 +153,16 @@ fn a_named_speaker_stays_named() {
     let (sent, _) = translated(&request(Chat), Chat, Messages);
     assert_eq!(each(&sent["messages"][0]["content"], "text"), json!(["ann:", "Hi"]));
 }
+
+#[test]
+fn flattening_a_namespace_does_not_multiply_the_request() {
+    let tools: Value =
+        (0..500).map(|n| json!({"type": "function", "name": format!("t{n}")})).collect();
+    let description = "Sells fruit. ".repeat(2000);
+    let shop =
+        json!({"type": "namespace", "name": "shop", "description": description, "tools": tools});
+    let body = asking(Responses, json!({"tools": [shop]}));
+    let sent = translated(&body, Responses, Messages).0;
+    assert_eq!(sent["tools"][0]["description"], description);
+    assert!(sent.to_string().len() < 2 * body.to_string().len());
+}

@@ -50,6 +50,6 @@ fn a_reply_that_is_none_is_the_upstreams_fault() {
             assert!(matches!(replies.whole(body), Err(Error::BadReply(_))));
         }
         let failed = replies.whole(br#"{"error": {"message": "Out of memory"}}"#).unwrap_err();
-        assert_eq!((failed.status(), failed), (502, Error::Failed("Out of memory".into())));
+        assert_eq!(failed, Error::Failed("Out of memory".into()));
     }
 }

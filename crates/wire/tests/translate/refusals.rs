@@ -80,7 +80,7 @@ fn what_has_no_counterpart_or_is_malformed_is_refused_by_name() {
         let error =
             attempt(&asking(client, fields), client, upstream, &Target::new(usual_model(upstream)))
                 .unwrap_err();
-        assert_eq!((error.status(), error.field()), (400, Some(field)));
+        assert_eq!(error.field(), Some(field));
         assert!(error.to_string().starts_with(&format!("`{field}` ")), "{error}");
     }
 }

@@ -77,7 +77,7 @@ fn each_delta_is_passed_on_before_the_next_arrives() {
                 assert!(sent.contains(letter), "{client:?} on {upstream:?} held back {letter}");
             }
         }
-        assert_eq!((unseen, stream.is_finished(), stream.failure()), (vec![], true, None));
+        assert_eq!((unseen, stream.is_finished()), (vec![], true));
         assert_eq!(stream.finish(), []);
     }
 }
@@ -125,7 +125,7 @@ fn an_error_within_a_stream_keeps_its_kind() {
             } else {
                 ("code", "server_is_overloaded")
             };
-            assert_eq!((&error[field], stream.failure()), (&json!(kind), Some("Busy")));
+            assert_eq!([&error[field], &error["message"]], [kind, "Busy"]);
         }
     }
 }

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use super::guard::{Guard, Reader};
 use super::handle::{Context, Purpose};
-use super::memo::{Key, stable_hash};
+use super::memo::{Key, in_arc, on_heap, stable_hash};
 use super::outgoing::{self, Draft};
 use crate::app::App;
 use crate::config::{Classifier, Hop, Method, Router, TIERS};
@@ -145,7 +145,8 @@ pub async fn decide(
         }
     });
     if purpose == Purpose::Generate {
-        memo.put(key, decision.clone(), size_of::<Decision>());
+        let names = [&decision.router, &decision.alias].map(|name| on_heap(name.len()));
+        memo.put(key, decision.clone(), in_arc::<Decision>() + names.iter().sum::<usize>());
     }
     Ok(decision)
 }

@@ -3,6 +3,7 @@
 use crate::config::{Embedding, Topic};
 use crate::error::Error;
 use crate::gateway::handle::Context;
+use crate::scoring::Scoring;
 
 /// Only this much of a request is embedded.
 const READ_BYTES: usize = 8000;
@@ -18,7 +19,7 @@ pub fn closest<'t>(
         || topics.iter().flat_map(|topic| topic.utterances.iter().map(move |it| (topic, &**it)));
     let question = &question[..question.floor_char_boundary(READ_BYTES)];
     let texts: Vec<&str> = examples().map(|(_, text)| text).chain([question]).collect();
-    let vectors = context.app.scorers.embed(embedding, &texts)?;
+    let vectors = Scoring::begin(&context.app, &context.caller, Some(embedding))?.embed(&texts)?;
     let (question, vectors) = vectors.split_last().ok_or(Error::EmbeddingFailed)?;
     let similarities = vectors.iter().map(|it| f64::from(it.similarity(question)));
     let close = examples()

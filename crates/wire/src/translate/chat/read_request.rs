@@ -125,7 +125,7 @@ fn read_named<'a>(message: &'a Node<'a>, role: Role) -> Read<'a, Vec<Block<'a>>>
 
 fn read_assistant<'a>(message: &'a Node<'a>, at: usize) -> Read<'a, Vec<Block<'a>>> {
     fields::forbid(message, "audio", "audio")?;
-    let mut texts =
+    let texts =
         openai::read_content(message.get("content").or(message.get("refusal")), Role::Assistant)?;
     let mut calls = Vec::new();
     for call in fields::list(message, "tool_calls")? {
@@ -137,30 +137,30 @@ fn read_assistant<'a>(message: &'a Node<'a>, at: usize) -> Read<'a, Vec<Block<'a
         calls.push(read_call(legacy_id(at), function)?);
     }
 
-    let mut calls = calls.into_iter();
-    let mut blocks = Vec::new();
-    for thinking in fields::list(message, "thinking_blocks")? {
+    let thinking_blocks = fields::list(message, "thinking_blocks")?;
+    let is_interleaved = thinking_blocks.iter().any(|block| !block.list(FOLLOWS).is_empty());
+    let said = if is_interleaved { joined_text(&texts) } else { Text::default() };
+    let said = said.plain();
+    let as_block = |text: &str| Content::Text(Text::new(text.to_owned())).into();
+    let (mut blocks, mut calls, mut rest) = (Vec::new(), calls.into_iter(), &*said);
+    for thinking in thinking_blocks {
         for earlier in thinking.list(FOLLOWS) {
-            blocks.extend(match earlier.raw().parse() {
-                Ok(bytes) => take_text(&mut texts, bytes),
-                Err(_) => calls.next(),
-            });
+            match earlier.raw().parse().map(|bytes| rest.split_at_checked(bytes)) {
+                Ok(Some((taken, left))) => {
+                    blocks.push(as_block(taken));
+                    rest = left;
+                }
+                // The client has changed the text.
+                Ok(None) => {}
+                Err(_) => blocks.extend(calls.next()),
+            }
         }
         let text = fields::optional_text(thinking, "thinking")?.unwrap_or_default();
         blocks.push(Content::Reasoning(text, Seal::of_block(thinking)).into());
     }
-    blocks.extend(texts.into_iter().chain(calls));
+    blocks.extend(if rest.len() < said.len() { vec![as_block(rest)] } else { texts });
+    blocks.extend(calls);
     Ok(blocks)
-}
-
-/// Splits off the first `bytes` of the text, unless the client has changed it so that we cannot.
-fn take_text<'a>(texts: &mut Vec<Block<'a>>, bytes: usize) -> Option<Block<'a>> {
-    let all = joined_text(texts);
-    let all = all.plain();
-    let (taken, rest) = all.split_at_checked(bytes)?;
-    let block = |text: &str| Content::Text(Text::new(text.to_owned())).into();
-    *texts = vec![block(rest)];
-    Some(block(taken))
 }
 
 fn read_call<'a>(id: Cow<'a, str>, call: &'a Node<'a>) -> Read<'a, Block<'a>> {

@@ -44,6 +44,8 @@ pub struct Request<'a> {
     pub dropped: Dropped<'a>,
     pub model_max_tokens: Option<u64>,
     tool_positions: HashMap<Cow<'a, str>, usize>,
+    /// The index of the turn after the assistant's latest, where results go.
+    results_turn: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -88,6 +90,7 @@ impl<'a> Request<'a> {
             dropped: Dropped::new(target.drop_params),
             model_max_tokens: target.max_output_tokens,
             tool_positions: HashMap::new(),
+            results_turn: 0,
         }
     }
 
@@ -157,16 +160,22 @@ impl<'a> Request<'a> {
             Some(turn) if turn.role == role => turn.blocks.push(block),
             _ => self.turns.push(Turn { role, blocks: vec![block] }),
         }
+        if role == Role::Assistant {
+            self.results_turn = self.turns.len();
+        }
     }
 
     fn push_result(&mut self, result: Block<'a>) {
-        let caller = self.turns.iter().rposition(|turn| turn.role == Role::Assistant);
-        let at = caller.map_or(0, |caller| caller + 1);
+        let at = self.results_turn;
         if self.turns.get(at).is_none_or(|turn| turn.role != Role::User) {
             self.turns.insert(at, Turn { role: Role::User, blocks: Vec::new() });
         }
-        let blocks = &mut self.turns[at].blocks;
-        blocks.insert(blocks.partition_point(Block::is_result), result);
+        self.turns[at].blocks.push(result);
+    }
+
+    /// Call once the whole conversation has been pushed.
+    pub fn put_results_first(&mut self) {
+        self.turns.iter_mut().for_each(|turn| turn.blocks.sort_by_key(|block| !block.is_result()));
     }
 
     /// Adds a tool. One that is declared again keeps its place.

@@ -49,6 +49,10 @@ const OPTIONS: Options = Options {
 
 /// The function that stands for the client's own search for tools.
 const SEARCH_TOOL: &str = "tool_search";
+/// Flattening repeats a namespace's name and description for each of its tools. These bound the
+/// name, and how many times the namespace's own size the copies of the description may take.
+const LONGEST_NAMESPACE: usize = 256;
+const MOST_GROWTH: usize = 8;
 
 pub fn read<'a>(body: &'a Node<'a>, request: &mut Request<'a>) -> Read<'a> {
     OPTIONS.check(body, &request.dropped)?;
@@ -152,8 +156,16 @@ fn read_tools<'a>(
     deferred: bool,
     request: &mut Request<'a>,
 ) -> Read<'a, Vec<Cow<'a, str>>> {
-    let mut names = Vec::new();
-    for node in fields::list(holder, "tools")? {
+    let (mut names, tools) = (Vec::new(), fields::list(holder, "tools")?);
+    let mut purpose = match namespace {
+        Some(name) if name.len() > LONGEST_NAMESPACE => {
+            return Err(Refusal::new(holder, "must have a name of at most 256 bytes"));
+        }
+        Some(_) => fields::optional_text(holder, "description")?.unwrap_or_default(),
+        None => Text::default(),
+    };
+    let repeats = purpose.escaped().len() * tools.len() <= MOST_GROWTH * holder.raw().len();
+    for node in tools {
         let mut tool = match &*node.string("type") {
             "function" => openai::read_tool(node, ToolKind::Function, namespace)?,
             "custom" => openai::read_tool(node, ToolKind::FreeText, namespace)?,
@@ -181,10 +193,8 @@ fn read_tools<'a>(
                 continue;
             }
         };
-        if namespace.is_some() {
-            let purpose = fields::optional_text(holder, "description")?.unwrap_or_default();
-            tool.description = Text::paragraphs([purpose, tool.description]);
-        }
+        let purpose = if repeats { purpose.clone() } else { std::mem::take(&mut purpose) };
+        tool.description = Text::paragraphs([purpose, tool.description]);
         tool.deferred |= deferred;
         names.push(tool.name.clone());
         request.declare(tool, node)?;
