@@ -3,16 +3,19 @@
     PYTHONPATH=tests python benchmarks/soak.py --binary target/release/germane --minutes 15
 
 Needs Linux and `pip install --group test`. Each request has a code word that only a retrieval
-reveals, so a wrong or crossed reply shows.
+reveals, so a wrong or crossed reply shows. Every text is new, so the memos fill; they are made
+small enough to do so early, and after that the resident memory must stay level.
 """
 
 import argparse
 import collections
 import json
+import logging
 import random
 import re
 import socket
 import time
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -23,6 +26,9 @@ from fake_provider import Call, Drop, FakeProvider, Reply, Status, Thinking
 from samples import report
 
 CALLERS = 6
+SAMPLES = 15
+#: How far the last third of the run may rise above the third before it.
+MOST_GROWTH = 1.05
 FAULTS = {
     "refuse": Status(429),
     "drop": Drop(),
@@ -84,24 +90,38 @@ def call(gateway: servers.Server, seed: int, deadline: float) -> collections.Cou
     return counts
 
 
+def memo_mb(gateway: servers.Server) -> float:
+    with urllib.request.urlopen(f"{gateway.url}/metrics") as metrics:
+        return int(re.findall(rb"(?m)^germane_memo_bytes (\d+)", metrics.read())[0]) / 1e6
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, default=Path("target/release/germane"))
     parser.add_argument("--minutes", type=float, default=15)
+    parser.add_argument("--memo-mb", type=float, default=16, help="the server's memo_size_mb")
     arguments = parser.parse_args()
-    deadline, resident = time.monotonic() + arguments.minutes * 60, []
+    # The provider would print a traceback whenever a caller leaves as its reply begins.
+    logging.getLogger("aiohttp.server").disabled = True
+    deadline, resident, memos = time.monotonic() + arguments.minutes * 60, [], []
     with FakeProvider(record=False) as provider, ThreadPoolExecutor(CALLERS) as threads:
         provider.respond = respond
-        with servers.germane(arguments.binary, config=clients.config(provider)) as gateway:
+        limits = {"germane_settings": {"memo_size_mb": arguments.memo_mb}}
+        with servers.germane(arguments.binary, config=clients.config(provider) | limits) as gateway:
             callers = [threads.submit(call, gateway, seed, deadline) for seed in range(CALLERS)]
-            for _ in range(15):
-                time.sleep(arguments.minutes * 4)
-                resident.append(f"{gateway.memory_mb():.0f}")
+            for _ in range(SAMPLES):
+                time.sleep(arguments.minutes * 60 / SAMPLES)
+                resident.append(gateway.memory_mb())
+                memos.append(memo_mb(gateway))
             counts = sum((caller.result() for caller in callers), collections.Counter[str]())
     wrong = counts.pop("wrong", 0)
     print(f"{counts.total()} requests ({dict(counts)}), {wrong} wrong")
-    print(f"Resident, in MB, at even intervals: {', '.join(resident)}")
-    raise SystemExit(wrong > 0)
+    for name, sizes in [("Resident", resident), ("Memos", memos)]:
+        print(f"{name}, in MB, at even intervals: {', '.join(f'{size:.0f}' for size in sizes)}")
+    third = SAMPLES // 3
+    grows = max(resident[-third:]) > MOST_GROWTH * max(resident[third:-third])
+    print("Memory still grows" if grows else "Memory is level")
+    raise SystemExit(wrong > 0 or grows)
 
 
 if __name__ == "__main__":
