@@ -130,6 +130,13 @@ def test_a_key_reaches_only_its_models_on_every_route(server, provider):
     assert [model["id"] for model in ok(server.get("/v1/models", key=key))["data"]] == ["local"]
 
 
+def test_a_second_model_field_carries_no_other_model_upstream(start_team, provider):
+    server = start_team(model_list=[deployment("gpt-5.2", "openai/gpt-5.2", provider)])
+    body = b'{"model": "dear", "model": "gpt-5.2", "messages": [{"role": "user", "content": "Hi"}]}'
+    ok(server.post(Chat.path, body, key=new_key(server, models=["gpt-5.2"])))
+    assert b"dear" not in provider.requests[0].raw
+
+
 def test_a_budget_stops_a_key_until_it_is_raised(server, provider):
     key = new_key(server, max_budget=1e-9)
     ok(say(server, key))

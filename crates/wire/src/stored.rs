@@ -37,13 +37,19 @@ const FREE_FIELDS: [&str; 12] = [
     "schema",
 ];
 /// Items of Responses that bring all of their content, whatever their id.
-const WHOLE_ITEMS: [&str; 6] = [
+const WHOLE_ITEMS: [&str; 12] = [
+    "additional_tools",
     "apply_patch_call",
+    "compaction_trigger",
+    "computer_call",
+    "configuration_update",
     "custom_tool_call",
     "function_call",
     "local_shell_call",
+    "mcp_approval_response",
     "message",
     "shell_call",
+    "tool_search_call",
 ];
 
 /// An id in a request.
@@ -65,7 +71,7 @@ pub fn names<'a>(request: &Node<'a>) -> Vec<Reference<'a>> {
         if is_any(field, &TOP_HOLDERS) {
             held_id(field).for_each(|id| note(field, id));
             // A prompt's variable may be a file, and may have the name of a free field.
-            let variables = named(field, "variables").flat_map(Node::fields);
+            let variables = field.all("variables").flat_map(Node::fields);
             variables.filter(|it| is_any(it, &FREE_FIELDS)).for_each(|it| walk(it, &mut note));
         }
         if field.is_named("input") {
@@ -108,7 +114,7 @@ pub fn issued(event: &Node, keeping: Keeping, ids: &mut BTreeSet<String>) {
 fn walk<'a>(node: &Node<'a>, note: &mut impl FnMut(&Node<'a>, Cow<'a, str>)) {
     node.items().iter().for_each(|item| walk(item, note));
     for field in node.fields().iter().filter(|field| !is_any(field, &FREE_FIELDS)) {
-        let is_public = || named(node, "type").map(Node::escaped).eq(["anthropic"]);
+        let is_public = || node.all("type").map(Node::escaped).eq(["anthropic"]);
         match &*field.name() {
             "skill_id" if is_public() => {}
             "audio" => own_id(field).for_each(|id| note(field, id)),
@@ -124,15 +130,14 @@ fn walk<'a>(node: &Node<'a>, note: &mut impl FnMut(&Node<'a>, Cow<'a, str>)) {
 
 /// Whether the provider has no cause to look an item up.
 fn is_whole(item: &Node) -> bool {
-    let is_whole_kind = |kind: &Node| {
-        WHOLE_ITEMS.contains(&kind.escaped())
-            || kind.escaped().ends_with("_output")
-            || named(item, "encrypted_content").map(|it| it.escaped().len()).min() > Some(0)
-                && matches!(kind.escaped(), "reasoning" | "compaction")
+    let is_encrypted = item.all("encrypted_content").map(|it| it.escaped().len()).min() > Some(0);
+    let is_whole_kind = |kind: &Node| match kind.escaped() {
+        "reasoning" | "compaction" => is_encrypted,
+        kind => WHOLE_ITEMS.contains(&kind) || kind.ends_with("_output"),
     };
     match item.get("type") {
-        Some(_) => named(item, "type").all(is_whole_kind),
-        None => item.get("role").is_some() && named(item, "type").count() <= 1,
+        Some(_) => item.all("type").all(is_whole_kind),
+        None => item.get("role").is_some() && item.all("type").count() <= 1,
     }
 }
 
@@ -141,15 +146,11 @@ fn held_id<'a>(holder: &Node<'a>) -> impl Iterator<Item = Cow<'a, str>> {
 }
 
 fn own_id<'a>(object: &Node<'a>) -> impl Iterator<Item = Cow<'a, str>> {
-    named(object, "id").filter_map(id)
+    object.all("id").filter_map(id)
 }
 
 fn id<'a>(value: &Node<'a>) -> Option<Cow<'a, str>> {
     value.text().filter(|id| !id.is_empty())
-}
-
-fn named<'n, 'a>(object: &'n Node<'a>, name: &str) -> impl Iterator<Item = &'n Node<'a>> {
-    object.fields().iter().filter(move |field| field.is_named(name))
 }
 
 fn is_any(field: &Node, names: &[&str]) -> bool {

@@ -66,6 +66,11 @@ impl<'a> Node<'a> {
         self.fields().iter().rfind(|field| field.is_named(name)).filter(|field| field.raw != "null")
     }
 
+    /// Every field of that name, as another parser may take the first of two.
+    pub fn all(&self, name: &str) -> impl Iterator<Item = &Self> {
+        self.fields().iter().filter(move |field| field.is_named(name))
+    }
+
     /// The items of a field that is an array.
     pub fn list(&self, name: &str) -> &[Self] {
         self.get(name).map_or(&[], Self::items)

@@ -39,8 +39,7 @@ impl<'a> Patch<'a> {
         let mut added = Vec::new();
         for &(name, value) in changes {
             let Some(value) = value else { continue };
-            let mut present =
-                object.fields().iter().filter(|field| field.is_named(name)).peekable();
+            let mut present = object.all(name).peekable();
             if present.peek().is_none() {
                 added.push(format!("{}:{value}", quote(name)));
             }

@@ -147,7 +147,11 @@ impl<'a> Request<'a> {
         for (name, value) in
             [("model", changes.model), ("previous_response_id", changes.previous_response_id)]
         {
-            let value = value.filter(|value| self.root.string(name) != *value);
+            let differs = |value: &&str| {
+                self.root.string(name) != *value
+                    || self.root.all(name).any(|field| field.text().as_deref() != Some(value))
+            };
+            let value = value.filter(differs);
             fields.extend(value.map(|value| (name, Some(json::quote(value)))));
         }
         let mut entries = changes.entries;

@@ -106,7 +106,7 @@ impl<'a> Target<'a> {
     /// Whether its call is so much longer that cutting it would not pay for reading the call.
     pub fn is_dwarfed_by_its_call(&self) -> bool {
         let call = self.source.call().map_or(0, |call| call.name.len() + call.arguments.len());
-        call > CALL_FACTOR * self.bytes()
+        !self.reaches(call / CALL_FACTOR)
     }
 
     /// `name: arguments`, if it answers a known call.

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use germane_wire::relay::{Output, Progress, Relay, Setup};
 use germane_wire::sse::Frame;
+use germane_wire::stored::Keeping;
 
 use crate::accumulate::{accumulate, events, relay};
 use crate::fuzz::{damage, for_seeds, valid};
@@ -44,7 +45,8 @@ fn damage_stream(frames: &mut Vec<Frame>, rng: &mut Rng) {
 
 /// What a gateway does next with a translated reply. The calls of `find` stand for ours.
 fn hiding_relay(surface: Surface) -> Relay {
-    Relay::new(Setup { hidden_tools: vec!["find"], ..Setup::new(surface) })
+    let keeping = Some(Keeping { items: true, thread: true });
+    Relay::new(Setup { hidden_tools: vec!["find"], keeping, ..Setup::new(surface) })
 }
 
 #[test]
