@@ -130,6 +130,13 @@ def test_a_key_reaches_only_its_models_on_every_route(server, provider):
     assert [model["id"] for model in ok(server.get("/v1/models", key=key))["data"]] == ["local"]
 
 
+def test_a_second_model_field_carries_no_other_model_upstream(start_team, provider):
+    server = start_team(model_list=[deployment("gpt-5.2", "openai/gpt-5.2", provider)])
+    body = b'{"model": "dear", "model": "gpt-5.2", "messages": [{"role": "user", "content": "Hi"}]}'
+    ok(server.post(Chat.path, body, key=new_key(server, models=["gpt-5.2"])))
+    assert b"dear" not in provider.requests[0].raw
+
+
 def test_a_budget_stops_a_key_until_it_is_raised(server, provider):
     key = new_key(server, max_budget=1e-9)
     ok(say(server, key))
@@ -226,6 +233,18 @@ def test_a_classifier_is_logged_and_called_only_for_keys_that_may_use_it(start_t
     assert rows["acompletion"]["metadata"]["routing_decision"]["alias"] == "large"
     ok(say(server, new_key(server, models=["smart"]), "smart"))
     assert [request.body["model"] for request in provider.requests] == ["judge", "large", "small"]
+
+
+def test_a_classifier_is_charged_to_its_caller(start_team, provider):
+    settings = router.settings(provider, router.LLM)
+    [judge] = (it for it in settings["model_list"] if it["model_name"] == "judge")
+    judge["litellm_params"] |= {"input_cost_per_token": 0.001, "output_cost_per_token": 0}
+    server = start_team(**settings)
+    key = new_key(server)
+    ok(say(server, key, "smart"))
+    logged(server, 2, key=key)
+    cost = provider.requests[0].bill.input_tokens * 0.001
+    assert info(server, key)["spend"] == pytest.approx(cost)
 
 
 def test_a_cmp_key_serves_the_compresr_sdk(server):

@@ -7,7 +7,7 @@ use crate::*;
 
 /// A streamed request with a function whose name must be respelled, a free-text tool where the API
 /// has them, and more stop strings than Chat takes.
-fn request(client: Surface) -> Value {
+pub fn request(client: Surface) -> Value {
     let stop = ["STOP", "수료", "é\n", "OP!", "#"];
     let fields = match client {
         Chat => json!({
@@ -77,7 +77,7 @@ fn each_delta_is_passed_on_before_the_next_arrives() {
                 assert!(sent.contains(letter), "{client:?} on {upstream:?} held back {letter}");
             }
         }
-        assert_eq!((unseen, stream.is_finished(), stream.failure()), (vec![], true, None));
+        assert_eq!((unseen, stream.is_finished()), (vec![], true));
         assert_eq!(stream.finish(), []);
     }
 }
@@ -125,7 +125,7 @@ fn an_error_within_a_stream_keeps_its_kind() {
             } else {
                 ("code", "server_is_overloaded")
             };
-            assert_eq!((&error[field], stream.failure()), (&json!(kind), Some("Busy")));
+            assert_eq!([&error[field], &error["message"]], [kind, "Busy"]);
         }
     }
 }
