@@ -3,10 +3,12 @@
 mod command;
 mod dates;
 mod intent;
+mod matcher;
 mod terms;
 mod tool_call;
 
 pub(crate) use intent::{Intent, Scope};
+use matcher::Matcher;
 pub(crate) use terms::{Phrase, Term};
 
 use crate::{Error, MAX_QUERY_BYTES};
@@ -20,6 +22,8 @@ const READ_BYTES: usize = 32 << 10;
 pub struct Query {
     text: String,
     pub(crate) terms: Vec<Term>,
+    pub(crate) priors: Vec<f32>,
+    pub(crate) matcher: Matcher,
     pub(crate) phrases: Vec<Phrase>,
     pub(crate) intent: Intent,
     pub(crate) scope: Scope,
@@ -42,7 +46,8 @@ impl Query {
         let (terms, phrases, words) = terms::read(&text, title_end, intent);
         // The database has chosen the rows already, and no question narrows them further.
         let scope = if !asks && intent::is_sql(&text) { Scope::Whole } else { scope };
-        Ok(Self { text, terms, phrases, intent, scope, words })
+        let (priors, matcher) = (terms.iter().map(Term::prior).collect(), Matcher::new(&terms));
+        Ok(Self { text, terms, priors, matcher, phrases, intent, scope, words })
     }
 
     /// What the query says, without the syntax of a tool call.

@@ -5,10 +5,14 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::{Intent, dates};
+use crate::math::ln;
+use crate::tokens;
 use crate::words::{
     Cues, MONTHS, NUMBER_WORDS, cues, fold, for_each_word, is_unspaced, parts, relatives, stem,
 };
 
+/// What a word counts for if it is not in the query's title.
+const BODY_WEIGHT: f32 = 0.4;
 const MOST_TERMS: usize = 4096;
 const LONGEST_PHRASE: usize = 12;
 /// In a longer query, only the first line's pairs of words count as phrases.
@@ -67,6 +71,17 @@ pub(crate) struct Term {
     pub in_title: bool,
 }
 
+impl Term {
+    /// What a match is worth before anything is known about the text.
+    pub fn prior(&self) -> f32 {
+        let place = if self.in_title { 1.0 } else { BODY_WEIGHT };
+        self.weight
+            * (1.0 + 0.4 * ln(self.count.max(1) as f32))
+            * tokens::rarity(&self.word)
+            * place
+    }
+}
+
 /// Terms that count for more when they follow each other. `None` stands for any word.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Phrase {
@@ -112,7 +127,7 @@ pub(super) fn read(
             || (word.starts_with(char::is_uppercase) && !starts_sentence);
         let acronym = word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_uppercase());
         let Some((term, folded)) =
-            found.add(word, if acronym { 1.0 } else { prior(word) }, entity, in_title)
+            found.add(word, if acronym { 1.0 } else { weight_of(word) }, entity, in_title)
         else {
             return;
         };
@@ -121,7 +136,7 @@ pub(super) fn read(
                 // In `98s` or `5GB` the number is what counts.
                 let amount =
                     word.starts_with(part) && part.starts_with(|c: char| c.is_ascii_digit());
-                found.add(part, if amount { 1.0 } else { prior(part) * 0.5 }, amount, in_title);
+                found.add(part, if amount { 1.0 } else { weight_of(part) * 0.5 }, amount, in_title);
             }
         }
         tokens.push(Token { span, folded, term });
@@ -148,7 +163,7 @@ pub(super) fn read(
     (found.terms, found.phrases, tokens.len())
 }
 
-fn prior(word: &str) -> f32 {
+fn weight_of(word: &str) -> f32 {
     let mut folded = String::new();
     fold(word, &mut folded);
     let mut characters = folded.chars();

@@ -60,16 +60,29 @@ pub(super) fn scores(document: &Document) -> Vec<f32> {
     (0..document.len()).map(score).collect()
 }
 
-/// [`scores`], less for the failures of anything but the test, job or file that the query names.
-pub(super) fn of_subjects(document: &Document, hits: &Hits) -> Vec<f32> {
-    let mut alarms = scores(document);
-    if hits.subjects != 0 {
-        let is_named = |at| f32::from(hits.with_heads(document, at) & hits.subjects != 0);
-        let named: Vec<f32> = (0..document.len()).map(is_named).collect();
-        let [before, _] = best_nearby(&named, &fading(&document.costs, 40.0));
-        for ((alarm, named), before) in alarms.iter_mut().zip(named).zip(before) {
-            *alarm *= 0.3 + 0.7 * named.max(before);
+/// A log's reports of failure, as a query about one sees them.
+#[derive(Debug, Default)]
+pub(super) struct Alarms {
+    /// [`scores`], less for anything but the test, job or file that the query names.
+    pub all: Vec<f32>,
+    /// Only for what it names. Empty if it names nothing.
+    pub named: Vec<f32>,
+}
+
+impl Alarms {
+    pub fn new(document: &Document, hits: &Hits) -> Self {
+        let mut all = scores(document);
+        if hits.subjects == 0 {
+            return Self { all, named: Vec::new() };
         }
+        let is_named = |at| f32::from(hits.with_heads(document, at) & hits.subjects != 0);
+        let mut named: Vec<f32> = (0..document.len()).map(is_named).collect();
+        let [before, _] = best_nearby(&named, &fading(&document.costs, 40.0));
+        for ((alarm, named), before) in all.iter_mut().zip(&mut named).zip(before) {
+            let nearness = named.max(before);
+            *named = *alarm * *alarm * nearness * nearness * nearness;
+            *alarm *= 0.3 + 0.7 * nearness;
+        }
+        Self { all, named }
     }
-    alarms
 }

@@ -8,8 +8,6 @@ use crate::{Document, Kind, Query};
 /// The low half has a bit for each of the most telling terms, the high half for each phrase.
 pub(super) type Mask = u128;
 
-/// What a word counts for if it is not in the query's title.
-const BODY_WEIGHT: f32 = 0.4;
 const MOST_SUBJECT_HOLDERS: u32 = 24;
 const TERM_BITS: usize = 64;
 pub(super) const TERMS: Mask = u64::MAX as Mask;
@@ -96,22 +94,13 @@ pub(crate) struct Hits {
 impl Hits {
     pub fn new(document: &Document, query: &Query) -> Self {
         let index = &document.index;
-        let matches = matches(index, &query.terms);
+        let matches = matches(index, query);
         let mut holding = vec![[0_u32; 2]; query.terms.len()];
         for found in &matches {
             holding[found.term as usize][usize::from(found.loose)] +=
                 index.vocabulary.words[found.word as usize].segments;
         }
-        let priors: Vec<f32> = query
-            .terms
-            .iter()
-            .map(|term| {
-                term.weight
-                    * (1.0 + 0.4 * ln(term.count.max(1) as f32))
-                    * document.tokenizer.rarity(&term.word)
-                    * if term.in_title { 1.0 } else { BODY_WEIGHT }
-            })
-            .collect();
+        let priors = &query.priors;
         let weight = |term: usize| match holding[term] {
             [0, 0] => 0.0,
             [0, loose] => priors[term] * index.rarity_of(loose) * 0.6,

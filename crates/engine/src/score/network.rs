@@ -3,9 +3,8 @@
 use multiversion::multiversion;
 use rayon::prelude::*;
 
-use super::table::{Column, Features, LANES, unpack};
+use super::table::{Column, Features, LANES, PARALLEL_ROWS, unpack};
 
-const PARALLEL_ROWS: usize = 4096;
 /// Units computed together, so that their sums stay in registers.
 const TILE: usize = 4;
 

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use super::alarms::Alarms;
 use super::{Features, Hits, Network, Scorer, alarms, features, salience, vicinity};
 use crate::math::normalise;
 use crate::query::Intent;
@@ -73,7 +74,7 @@ pub struct Evidence<'a> {
     query: &'a Query,
     hits: Hits,
     /// Empty unless the query asks about a failure.
-    alarms: Vec<f32>,
+    alarms: Alarms,
 }
 
 impl<'a> Evidence<'a> {
@@ -81,13 +82,13 @@ impl<'a> Evidence<'a> {
     pub fn new(document: &'a Document<'a>, query: &'a Query) -> Self {
         let asked = query.intent.contains(Intent::FAILURE) && query.words < BRIEF_QUERY_WORDS;
         let hits = Hits::new(document, query);
-        let alarms = if asked { alarms::of_subjects(document, &hits) } else { Vec::new() };
+        let alarms = if asked { Alarms::new(document, &hits) } else { Alarms::default() };
         Self { document, query, hits, alarms }
     }
 
     /// The first pass's features.
     pub fn features(&self) -> Features {
-        features::extract(self.document, self.query, &self.hits, &self.alarms)
+        features::extract(self.document, self.query, &self.hits, &self.alarms.all)
     }
 
     /// Runs the first pass and appends what the second learns from it.

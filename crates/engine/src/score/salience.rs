@@ -1,8 +1,9 @@
 //! What is worth keeping whatever the query: failures, outcomes, odd records and new information.
 
+use super::alarms::Alarms;
 use super::spread::{best_nearby, fading};
 use super::{Hits, oddity};
-use crate::math::{mix, normalise};
+use crate::math::{max, mix, normalise};
 use crate::query::Intent;
 use crate::words::Cues;
 use crate::{Document, Kind, Query};
@@ -13,7 +14,7 @@ pub(super) fn blend(
     document: &Document,
     query: &Query,
     hits: &Hits,
-    reports: &[f32],
+    alarms: &Alarms,
 ) {
     let share = if hits.pinpoints {
         0.01
@@ -26,15 +27,21 @@ pub(super) fn blend(
     } else {
         0.01
     };
-    mix(chances, &self::chances(document, share >= 0.1, reports), share);
+    mix(chances, &self::chances(document, share >= 0.1, &alarms.all), share);
+    mix_scores(chances, alarms.named.clone(), 0.4 * max(&alarms.named));
     // No word of "which is slowest?" or "what is using the CPU?" is in the row that answers it.
     let ranks = query.intent.intersects(Intent::HIGHEST | Intent::LOWEST);
     if !hits.pinpoints && (ranks || hits.names_a_column) {
-        let mut standing_out = oddity::scores(document, query.intent);
-        normalise(&mut standing_out);
-        if standing_out.iter().any(|&score| score > 0.0) {
-            mix(chances, &standing_out, if ranks { 0.3 } else { 0.1 });
-        }
+        let standing_out = oddity::scores(document, query.intent);
+        mix_scores(chances, standing_out, if ranks { 0.3 } else { 0.1 });
+    }
+}
+
+/// Gives a share of the chances to the segments with a score, if there are any.
+fn mix_scores(chances: &mut [f32], mut scores: Vec<f32>, share: f32) {
+    if max(&scores) > 0.0 {
+        normalise(&mut scores);
+        mix(chances, &scores, share);
     }
 }
 

@@ -1,9 +1,13 @@
 //! Features as columns of bytes, one row per segment.
 
+use rayon::prelude::*;
+
 use crate::math::{ln, max};
 
 /// Rows are stored and scored in blocks of this many.
 pub(super) const LANES: usize = 16;
+/// From this many rows on, work on them is shared between cores.
+pub(super) const PARALLEL_ROWS: usize = 2048;
 const RANK_BINS: usize = 1024;
 
 #[derive(Debug, Clone)]
@@ -23,7 +27,23 @@ pub struct Features {
 
 impl Features {
     pub(super) fn new(rows: usize) -> Self {
-        Self { rows, names: Vec::with_capacity(128), columns: Vec::with_capacity(128) }
+        Self { rows, names: Vec::with_capacity(192), columns: Vec::with_capacity(192) }
+    }
+
+    /// Appends the columns that each job makes, in order. For many rows the jobs share the cores.
+    pub(super) fn extend(&mut self, jobs: &[&(dyn Fn(&mut Self) + Sync)]) {
+        if self.rows <= PARALLEL_ROWS {
+            return jobs.iter().for_each(|job| job(self));
+        }
+        let run = |job: &&(dyn Fn(&mut Self) + Sync)| {
+            let mut part = Self::new(self.rows);
+            job(&mut part);
+            part
+        };
+        for part in jobs.par_iter().with_max_len(1).map(run).collect::<Vec<_>>() {
+            self.names.extend(part.names);
+            self.columns.extend(part.columns);
+        }
     }
 
     /// The number of segments.

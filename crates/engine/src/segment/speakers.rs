@@ -64,7 +64,7 @@ pub(super) fn label(line: &str) -> Option<usize> {
     let lower = words.clone().filter(|word| word.starts_with(char::is_lowercase)).count();
     let named = matches!((words.by_ref().count(), lower), (1, _) | (2..=5, 0) | (3..=5, 1));
     let words = line[colon..].trim_start_matches([':', '：', '*', ' ']);
-    let opens_line = !is_list_item(line) && !line.starts_with(' ');
+    let opens_line = !is_list_item(line) && !line.starts_with([' ', '.']);
     let logged = is_stamped(line) && !line.starts_with('[') && !is_stamped_turn(line);
     (named && opens_line && !logged && !words.is_empty()).then_some(line.len() - words.len())
 }

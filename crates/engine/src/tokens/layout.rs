@@ -36,7 +36,7 @@ pub fn window(text: &[u8], at: usize) -> u128 {
 }
 
 /// The hash of a span that is not empty. Reading past its end saves a branch per byte.
-#[inline]
+#[inline(always)]
 pub fn hash(text: &[u8], span: Range<usize>) -> u64 {
     let fold = |a: u64, b: u64| {
         let product = u128::from(a) * u128::from(b);

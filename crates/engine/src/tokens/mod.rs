@@ -89,16 +89,6 @@ impl Tokenizer {
         counts
     }
 
-    /// How rare a word is in text at large, from about 0.3 to 1.1. Vocabularies number their tokens
-    /// by frequency, which makes them word lists for every language.
-    pub(crate) fn rarity(self, word: &str) -> f32 {
-        let spaced = format!(" {}", &word[..word.floor_char_boundary(32)]);
-        match self.vocabulary().rank(spaced.as_bytes(), 0..spaced.len()) {
-            layout::NO_RANK => 1.1,
-            rank => (ln(rank as f32 + 1.0) - 3.0).max(3.0) / 9.0,
-        }
-    }
-
     fn vocabulary(self) -> &'static Vocabulary {
         match self {
             Self::O200k => &vocabulary::O200K,
@@ -115,6 +105,16 @@ impl FromStr for Tokenizer {
             .into_iter()
             .find(|tokenizer| tokenizer.name() == name)
             .ok_or_else(|| Error::UnknownTokenizer(name.to_owned()))
+    }
+}
+
+/// How rare a word is in text at large, from about 0.3 to 1.1. A vocabulary numbers its tokens by
+/// frequency, which makes it a word list for every language.
+pub(crate) fn rarity(word: &str) -> f32 {
+    let spaced = [b" ", &word.as_bytes()[..word.len().min(32)]].concat();
+    match vocabulary::O200K.rank(&spaced, 0..spaced.len()) {
+        layout::NO_RANK => 1.1,
+        rank => (ln(rank as f32 + 1.0) - 3.0).max(3.0) / 9.0,
     }
 }
 

@@ -22,6 +22,13 @@ pub(crate) fn fold(word: &str, folded: &mut String) {
                 folded.push(char::from(b'0' + (character as u8 & 0xF)))
             }
             '०'..='९' => folded.push(char::from(b'0' + (character as u32 - '०' as u32) as u8)),
+            'а'..='я'
+            | '\u{904}'..='\u{928}'
+            | '\u{92a}'..='\u{930}'
+            | '\u{935}'..='\u{939}'
+            | '\u{93e}'..='\u{94d}'
+            | 'ا'..='غ'
+            | 'ف'..='و' => folded.push(character),
             'Ѐ'..='ӿ' => folded.extend(character.to_lowercase()),
             '\u{e00}'..='\u{10ff}' | '\u{3000}'..='\u{d7ff}' => folded.push(character),
             _ => decompose_compatible(character, |part| {

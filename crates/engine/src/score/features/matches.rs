@@ -15,11 +15,13 @@ pub(super) fn extend(features: &mut Features, document: &Document, hits: &Hits, 
     let own: Vec<f32> = hits.exact.iter().map(|&mask| hits.weights.share(mask)).collect();
     let precisions: Vec<f32> =
         (0..document.len()).map(|at| precision(document, hits, at)).collect();
-    own_matches(features, document, hits, &own, &precisions);
-    head_matches(features, document, hits, &precisions);
-    group_matches(features, document, hits, &own, &precisions);
-    nearby_matches(features, document, hits, &own, middles);
-    title_matches(features, document, hits, middles);
+    features.extend(&[
+        &|features| own_matches(features, document, hits, &own, &precisions),
+        &|features| head_matches(features, document, hits, &precisions),
+        &|features| group_matches(features, document, hits, &own, &precisions),
+        &|features| nearby_matches(features, document, hits, &own, middles),
+        &|features| title_matches(features, document, hits, middles),
+    ]);
 }
 
 /// How much of a segment the query spells out.

@@ -24,9 +24,11 @@ pub(super) fn extract(document: &Document, query: &Query, hits: &Hits, alarms: &
         tokens - cost / 2
     };
     let middles: Vec<u32> = document.costs.iter().map(middle).collect();
-    matches::extend(&mut features, document, hits, &middles);
-    shape::extend(&mut features, document, &middles);
-    failures::extend(&mut features, document, hits, alarms);
+    features.extend(&[
+        &|features| matches::extend(features, document, hits, &middles),
+        &|features| shape::extend(features, document, &middles),
+        &|features| failures::extend(features, document, hits, alarms),
+    ]);
     request(&mut features, document, query, hits);
     features
 }
@@ -34,9 +36,11 @@ pub(super) fn extract(document: &Document, query: &Query, hits: &Hits, alarms: &
 /// Adds what the second pass learns from the first one's chances.
 pub(super) fn review(features: &mut Features, document: &Document, hits: &Hits, chances: &[f32]) {
     let favourites = links::Favourites::new(document, hits, chances);
-    feedback::extend(features, document, chances);
-    links::extend(features, document, &favourites);
-    hops::extend(features, document, hits, &favourites);
+    features.extend(&[
+        &|features| feedback::extend(features, document, chances),
+        &|features| hops::extend(features, document, hits, &favourites),
+        &|features| links::extend(features, document, &favourites),
+    ]);
 }
 
 fn request(features: &mut Features, document: &Document, query: &Query, hits: &Hits) {
