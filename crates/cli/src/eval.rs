@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::Args;
 use germane::Target;
-use germane_eval::{Plan, Suite, measure, plot};
+use germane_eval::{Plan, Suite, Wording, measure, plot};
 use germane_semantic::with_scorer;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -63,7 +63,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         ratios: arguments.ratios.clone(),
         options,
         baselines: true,
-        tool_calls: arguments.tool_calls,
+        wording: if arguments.tool_calls { Wording::ToolCall } else { Wording::Plain },
     };
     let embedder = arguments.embedding.open()?;
     let questions = suites

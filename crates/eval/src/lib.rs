@@ -10,6 +10,6 @@ mod report;
 pub use baselines::truncate;
 pub use corpus::{Example, Question, Suite};
 pub use judge::kept;
-pub use measure::{Method, Plan, measure};
+pub use measure::{Method, Plan, Wording, measure};
 pub use plot::plot;
 pub use report::{Miss, Report, SuiteScore};

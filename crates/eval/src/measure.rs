@@ -9,6 +9,8 @@ use crate::baselines::{Chunks, truncate};
 use crate::judge::lost;
 use crate::{Example, Miss, Question, Report, Suite, SuiteScore, kept};
 
+const TERSE_CALL: &str = r#"get_data: {"service": "api", "env": "production"}"#;
+
 /// A way to shorten a text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -32,6 +34,17 @@ impl Method {
     }
 }
 
+/// How a question is put to the compressor.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Wording {
+    /// As it stands.
+    Plain,
+    /// As `tool: {"query": "..."}`, with `\uXXXX` escapes.
+    ToolCall,
+    /// Below a call that says little, as a gateway sees most questions.
+    BesideTerseCall,
+}
+
 /// What to measure. Dynamic mode is always measured too.
 #[derive(Debug, Clone)]
 pub struct Plan {
@@ -41,8 +54,8 @@ pub struct Plan {
     pub options: Options,
     /// Whether to measure chunk BM25 and truncation as well.
     pub baselines: bool,
-    /// Whether to send each question as `tool: {"query": "..."}`, with `\uXXXX` escapes.
-    pub tool_calls: bool,
+    /// How each question is put.
+    pub wording: Wording,
 }
 
 impl Plan {
@@ -136,8 +149,11 @@ fn try_example(
         plan.baselines.then(|| Chunks::new(&example.context, document.tokens(), tokenizer));
     let budget = |ratio: f64| (document.tokens() as f64 / ratio) as usize;
     let try_question = |question: &Question| {
-        let asked =
-            if plan.tool_calls { tool_call(example, question) } else { question.query.clone() };
+        let asked = match plan.wording {
+            Wording::Plain => question.query.clone(),
+            Wording::ToolCall => tool_call(example, question),
+            Wording::BesideTerseCall => format!("{TERSE_CALL}\n{}", question.query),
+        };
         let query = Query::new(&asked)?;
         let scorer =
             Remembered { scorer, document: &document, chances: scorer.score(&document, &query) };

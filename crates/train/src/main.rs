@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use germane::{Options, Ranker, Scorer};
-use germane_eval::{Plan, Suite, measure, plot};
+use germane_eval::{Plan, Suite, Wording, measure, plot};
 use rayon::prelude::*;
 
 use lessons::Lessons;
@@ -48,7 +48,7 @@ enum Job {
         /// Leave out one suite at a time, instead of a fifth of the documents
         #[arg(long)]
         by_suite: bool,
-        /// Also measure the baselines, and the questions as tool calls
+        /// Also measure the baselines, and the questions as tool calls and beside terse ones
         #[arg(long)]
         full: bool,
         /// Write the plot here
@@ -85,18 +85,16 @@ fn main() -> Result<()> {
                 ratios: vec![2.0, 5.0, 10.0, 20.0],
                 options: Options::default(),
                 baselines: full,
-                tool_calls: false,
+                wording: Wording::Plain,
             };
             let report = measure(&suites, &plan, scorer, || {})?;
             println!("{report}");
             if full {
-                let calls = measure(
-                    &suites,
-                    &Plan { baselines: false, tool_calls: true, ..plan },
-                    scorer,
-                    || {},
-                )?;
-                println!("Means: {:.1?}\n\nAs tool calls:\n\n{calls}", report.mean.kept);
+                println!("Means: {:.1?}\n", report.mean.kept);
+                for wording in [Wording::ToolCall, Wording::BesideTerseCall] {
+                    let plan = Plan { baselines: false, wording, ..plan.clone() };
+                    println!("{wording:?}:\n\n{}", measure(&suites, &plan, scorer, || {})?);
+                }
             }
             if let Some(path) = svg {
                 fs::write(path, plot(&report)?)?;
