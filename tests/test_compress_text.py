@@ -4,6 +4,8 @@ import threading
 from importlib import resources
 
 import germane
+import pickle
+
 import pytest
 from samples import report
 
@@ -123,3 +125,10 @@ def test_the_package_offers_the_command():
     command = [sys.executable, "-m", "germane", "compress", "-q", QUESTION]
     output = subprocess.run(command, input=TEXT, text=True, capture_output=True, check=True)
     assert output.stdout == germane.compress_text(TEXT, QUESTION).text
+
+
+def test_a_result_can_be_sent_to_another_process():
+    text = "".join(f"Parcel {n} left the depot.\n" for n in range(200))
+    result = germane.compress_text(text, "parcel 57", ratio=10)
+    copy = pickle.loads(pickle.dumps(result))
+    assert copy == result and copy.spans == result.spans and "Parcel 57" in copy.text

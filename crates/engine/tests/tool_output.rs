@@ -402,6 +402,7 @@ mod calls {
         let unasked = within(80, &status(90), "").text;
         assert_eq!(ask("\"sudo git status -s | cat 2>&1\""), unasked);
         assert_eq!(ask("[\"bash\", \"-lc\", \"git status\"]"), unasked);
+        assert_eq!(ask("\"sh -c 'git status'\""), unasked);
         assert!(ask("\"git status | grep part71\"").contains("part71.py"));
     }
 

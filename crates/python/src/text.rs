@@ -10,7 +10,7 @@ use crate::{arguments, strings, threads, value_error};
 
 /// The result of `compress_text`.
 #[pyclass(frozen, get_all, eq, module = "germane")]
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct CompressedText {
     /// The kept spans, with a marker in each gap.
     text: String,
@@ -19,15 +19,30 @@ pub struct CompressedText {
     /// The tokens of `text`, markers included.
     compressed_tokens: usize,
     /// The format that most of the input is in.
-    format: &'static str,
+    format: String,
     /// The kept `(start, end)` ranges, as indices of the input string.
     spans: Vec<(usize, usize)>,
     /// Why the text came back whole, or `None` if it was cut.
-    unchanged: Option<&'static str>,
+    unchanged: Option<String>,
 }
+
+/// The fields in their order, which is how a result is pickled.
+type Fields = (String, usize, usize, String, Vec<(usize, usize)>, Option<String>);
 
 #[pymethods]
 impl CompressedText {
+    #[new]
+    fn new(fields: Fields) -> Self {
+        let (text, original_tokens, compressed_tokens, format, spans, unchanged) = fields;
+        Self { text, original_tokens, compressed_tokens, format, spans, unchanged }
+    }
+
+    fn __getnewargs__(&self) -> (Fields,) {
+        let Self { text, original_tokens, compressed_tokens, format, spans, unchanged } =
+            self.clone();
+        ((text, original_tokens, compressed_tokens, format, spans, unchanged),)
+    }
+
     fn __str__(&self) -> &str {
         &self.text
     }
@@ -39,7 +54,7 @@ impl CompressedText {
 }
 
 impl CompressedText {
-    fn new(
+    fn of(
         text: &str,
         query: &str,
         scorer: &dyn Scorer,
@@ -52,8 +67,8 @@ impl CompressedText {
             text: result.text,
             original_tokens: result.original_tokens,
             compressed_tokens: result.compressed_tokens,
-            format: result.format.name(),
-            unchanged: result.unchanged.map(germane::Unchanged::name),
+            format: result.format.name().to_owned(),
+            unchanged: result.unchanged.map(|why| why.name().to_owned()),
         })
     }
 }
@@ -84,7 +99,7 @@ pub fn compress_text(
     let embedder = embedding::embedder(py, settings)?;
     threads::detach(py, || {
         with_scorer(embedder.as_ref(), |scorer| {
-            CompressedText::new(&text, &query, scorer, &options)
+            CompressedText::of(&text, &query, scorer, &options)
         })?
         .map_err(value_error)
     })
@@ -124,7 +139,7 @@ pub fn compress_texts(
     let embedder = embedding::embedder(py, settings)?;
     let compress_all = |scorer: &dyn Scorer| {
         let results = jobs.par_iter().enumerate().map(|(at, (text, query))| {
-            let result = CompressedText::new(text, query, scorer, &options);
+            let result = CompressedText::of(text, query, scorer, &options);
             result.map_err(|error| value_error(format!("texts[{at}]: {error}")))
         });
         // Of several errors, always the first.

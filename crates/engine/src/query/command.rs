@@ -15,6 +15,8 @@ const SUBJECTS: &str =
 /// Appends a command's patterns, paths, names and quoted text, without its programs and flags.
 pub(super) fn arguments(command: &str, text: &mut String) {
     let listed = |list: &str, word: &str| list.split(' ').any(|known| known == word);
+    let script = ["sh -c ", "sh -lc "].iter().find_map(|shell| command.split_once(shell));
+    let command = script.map_or(command, |(_, script)| script.trim_matches(['"', '\'']));
     let (mut skipping, mut in_suite, mut quote) = (1, false, None);
     for piece in command.split_inclusive(char::is_whitespace) {
         let (word, quoted) = (piece.trim_end(), quote.is_some());
