@@ -5,7 +5,7 @@ use crate::score::Hits;
 use crate::{Document, Format, Kind, Query, Reason, Unchanged};
 
 /// A segment is worth keeping while it is at least this likely, per token, as an average one.
-pub(crate) const LEAST_WORTH: f32 = 0.17;
+pub(crate) const LEAST_WORTH: f32 = 0.2;
 /// A smaller saving is not worth the markers.
 const LEAST_SAVING: f32 = 100.0;
 /// The least that it costs to fetch back what was cut, in tokens.

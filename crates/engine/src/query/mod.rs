@@ -10,6 +10,7 @@ mod tool_call;
 pub(crate) use intent::{Intent, Scope};
 use matcher::Matcher;
 pub(crate) use terms::{Phrase, Term};
+use tool_call::PlainText;
 
 use crate::{Error, MAX_QUERY_BYTES};
 
@@ -38,10 +39,8 @@ impl Query {
         }
         let head = query.floor_char_boundary(READ_BYTES);
         let tail = query.ceil_char_boundary(query.len().saturating_sub(READ_BYTES)).max(head);
-        let (calls, asked) = tool_call::split(&[&query[..head], &query[tail..]].join("\n"));
-        let (asked, asks) = (asked.trim_start(), !asked.trim().is_empty());
-        let title_end = calls.len() + asked.find('\n').unwrap_or(asked.len());
-        let text = calls + asked;
+        let PlainText { text, title_end, asks } =
+            tool_call::plain_text(&[&query[..head], &query[tail..]].join("\n"));
         let (intent, scope) = intent::read(&text);
         let (terms, phrases, words) = terms::read(&text, title_end, intent);
         // The database has chosen the rows already, and no question narrows them further.

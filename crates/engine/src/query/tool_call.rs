@@ -7,9 +7,23 @@ use crate::words::unescape;
 
 const COMMAND_KEYS: [&str; 2] = ["command", "cmd"];
 
-/// The values of each `name: {arguments}` or `name({arguments})` in a query, and all the rest of it.
-pub(super) fn split(query: &str) -> (String, String) {
-    let (mut calls, mut asked, mut rest) = (String::new(), String::new(), query);
+/// Longer arguments are a text of their own, such as a bug report, with a title and a body.
+const BRIEF_ARGUMENTS: usize = 400;
+const SHORTEST_TITLE: usize = 16;
+
+/// A query without the syntax of its calls.
+pub(super) struct PlainText {
+    pub text: String,
+    /// The title is the calls' values and the first line of the rest.
+    pub title_end: usize,
+    /// Whether it says anything besides its calls.
+    pub asks: bool,
+}
+
+/// Replaces each `name: {arguments}` or `name({arguments})` by its values.
+pub(super) fn plain_text(query: &str) -> PlainText {
+    let [mut calls, mut asked, mut bodies] = [const { String::new() }; 3];
+    let mut rest = query;
     while let Some(line) = rest.split_inclusive('\n').next() {
         if let Some((name, arguments, after)) = call(rest, line) {
             let start = calls.len();
@@ -20,13 +34,20 @@ pub(super) fn split(query: &str) -> (String, String) {
                 calls.push_str(&name.replace('_', " "));
                 calls.push('\n');
             }
+            if calls.len() - start > BRIEF_ARGUMENTS {
+                let title = calls.ceil_char_boundary(start + SHORTEST_TITLE);
+                let end = calls[title..].find('\n').map_or(calls.len(), |at| title + at + 1);
+                bodies += &calls.split_off(end);
+            }
             rest = after.trim_start_matches([')', ' ', '\n']);
         } else {
             unescape(line, false, &mut asked);
             rest = &rest[line.len()..];
         }
     }
-    (calls, asked)
+    let asked = asked.trim_start();
+    let title_end = calls.len() + asked.find('\n').unwrap_or(asked.len());
+    PlainText { text: [&calls, asked, "\n", &bodies].concat(), title_end, asks: !asked.is_empty() }
 }
 
 fn call<'a>(rest: &'a str, line: &'a str) -> Option<(&'a str, Value, &'a str)> {

@@ -3,6 +3,7 @@
 use super::matching::{Match, matches};
 use crate::math::ln;
 use crate::query::Phrase;
+use crate::words::Index;
 use crate::{Document, Kind, Query};
 
 /// The low half has a bit for each of the most telling terms, the high half for each phrase.
@@ -21,6 +22,8 @@ struct Meaning {
     whole: u64,
     /// The places in phrases that it can fill.
     slots: u128,
+    /// Its inverse frequency, if it is a content word that matches exactly.
+    information: f32,
 }
 
 /// What each bit of a mask is worth.
@@ -119,8 +122,7 @@ impl Hits {
             .iter()
             .filter(|phrase| phrase.terms.iter().flatten().all(|&term| holding[term] != [0, 0]));
         let phrases = Phrases::new(phrases, query.terms.len());
-        let (meanings, meaning_of) =
-            meanings(&matches, &terms, &phrases, index.vocabulary.words.len());
+        let (meanings, meaning_of) = meanings(&matches, &terms, &phrases, index);
         let none = || Weights::new(|_| 0.0);
         let mut hits = Self {
             exact: Vec::with_capacity(document.len()),
@@ -196,9 +198,7 @@ impl Hits {
                 let meaning = &self.meanings[self.meaning_of[word.id()] as usize];
                 exact |= meaning.exact;
                 loose |= meaning.loose;
-                let counts =
-                    (meaning.exact != 0) & index.vocabulary.words[word.id()].cues.is_content();
-                matched += index.rarity[word.id()] * f32::from(counts);
+                matched += meaning.information;
                 active = (active << 1 | phrases.firsts) & meaning.slots;
                 reached |= active;
             }
@@ -281,12 +281,12 @@ fn meanings(
     matches: &[Match],
     terms: &[usize],
     phrases: &Phrases,
-    words: usize,
+    index: &Index,
 ) -> (Vec<Meaning>, Vec<u32>) {
     let mut bit_of_term = vec![0_u64; phrases.slots_of_term.len()];
     terms.iter().enumerate().for_each(|(bit, &term)| bit_of_term[term] = 1 << bit);
     let unmatched = Meaning { slots: phrases.wildcards, ..Meaning::default() };
-    let (mut meanings, mut meaning_of) = (vec![unmatched], vec![0; words]);
+    let (mut meanings, mut meaning_of) = (vec![unmatched], vec![0; index.rarity.len()]);
     for found in matches {
         let place = &mut meaning_of[found.word as usize];
         if *place == 0 {
@@ -300,6 +300,9 @@ fn meanings(
             meaning.exact |= bit_of_term[term];
             meaning.whole |= if found.partial { 0 } else { bit_of_term[term] };
             meaning.slots |= phrases.slots_of_term[term];
+            let counts =
+                meaning.exact != 0 && index.vocabulary.words[found.word as usize].cues.is_content();
+            meaning.information = index.rarity[found.word as usize] * f32::from(counts);
         }
     }
     (meanings, meaning_of)
