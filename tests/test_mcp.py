@@ -284,6 +284,25 @@ def test_all_else_passes_byte_for_byte_and_a_request_is_not_taken_for_an_answer(
     assert b"compressed" in logged and b"P7731" not in logged
 
 
+@pytest.mark.parametrize("level", ["info", "debug"])
+def test_the_log_holds_no_dump_of_a_message(start, level):
+    client = {"name": "PLUM-4471", "version": "1"}
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+    call = {"name": "germane_compress", "arguments": {"text": log(), **QUERY}}
+    process = start("--log-level", level)
+    for message in [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": call},
+    ]:
+        process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        process.stdin.flush()
+        answer = process.stdout.readline() if "id" in message else None
+    assert FACT in json.loads(answer)["result"]["content"][0]["text"]
+    _, logged = process.communicate(b"", PATIENCE_SECONDS)
+    assert b"PLUM" not in logged and b"P7731" not in logged
+
+
 def test_the_servers_last_words_and_exit_code_are_ours(start):
     wrapper = start("--", "sh", "-c", "echo last; echo trouble >&2; exit 3")
     assert wrapper.wait(PATIENCE_SECONDS) == 3

@@ -8,6 +8,8 @@ use clap::{Args, ValueEnum, ValueHint};
 use germane_server::config::{Config, Upstreams, Url, check_address};
 use germane_server::{Listen, Server, Tls};
 use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -133,15 +135,17 @@ pub fn start_logging(level: LogLevel) {
         LogLevel::Info => Level::INFO,
         LogLevel::Debug => Level::DEBUG,
     };
+    // Below a warning, libraries dump whole messages, and those hold the user's text.
+    let filter = Targets::new().with_default(level.min(Level::WARN)).with_target("germane", level);
     let logs = tracing_subscriber::fmt()
         .with_max_level(level)
         .with_target(false)
         .log_internal_errors(false)
         .with_writer(io::stderr);
     _ = if io::stderr().is_terminal() {
-        logs.try_init()
+        logs.finish().with(filter).try_init()
     } else {
-        logs.json().flatten_event(true).try_init()
+        logs.json().flatten_event(true).finish().with(filter).try_init()
     };
     // A panic's own message may quote the text that was being read.
     std::panic::set_hook(Box::new(|panic| {
