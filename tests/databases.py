@@ -59,7 +59,7 @@ class PostgresServer:
         self._run("initdb", "--auth=trust", "--username=germane", "--no-sync", "--encoding=UTF8")
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k ''"
+        options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync=off"
         self._run("pg_ctl", "start", "--wait", "--log=log", f"--options={options}")
 
     def stop(self):
