@@ -150,3 +150,17 @@ def test_a_request_under_way_is_answered_before_it_stops(binary, stop):
         upload.send(body[9:])
         assert ANSWER in receive(upload).body["data"]["compressed_context"]
         assert service.process.wait() == 0
+
+
+def test_litellms_probes_need_no_key(start):
+    service = start(key=MASTER_KEY)
+    for path in "/health/liveliness", "/health/liveness":
+        assert service.get(path, key=None).body == "I'm alive!"
+    assert service.get("/health/readiness", key=None).body["status"] == "healthy"
+    assert "/health" not in service.log
+
+
+def test_the_root_leads_to_the_pages_where_one_can_sign_in(start):
+    answer = start(key=MASTER_KEY).get("/", key=None)
+    assert (answer.status, answer.headers["location"]) == (307, "/ui")
+    assert start().get("/").status == 404

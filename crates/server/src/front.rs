@@ -68,7 +68,8 @@ impl Drop for Record<'_> {
             (500.., _) => tracing::warn!(route, status, code, duration_ms, "request"),
             // A turn with a model has a line of its own.
             (200, _)
-                if matches!(route, "/health" | "/metrics")
+                if route.starts_with("/health")
+                    || route == "/metrics"
                     || gateway::surface_of(route).is_some() =>
             {
                 tracing::debug!(route, status, duration_ms, "request")

@@ -175,7 +175,7 @@ impl Server {
     }
 }
 
-/// Loads the vocabulary, the word lists and the ranker, which the first request would wait for.
+/// Runs the engine once, so that the first request waits for nothing that is set up on first use.
 fn warm_up() {
     let text = "The depot opens at six. Refunds take ten working days.\n".repeat(20);
     _ = germane::compress(&text, "How long do refunds take?", &Target::Ratio(2.0).into());

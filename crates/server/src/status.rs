@@ -6,6 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
+use axum::routing::get;
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -14,10 +15,17 @@ use utoipa_axum::routes;
 use crate::admin::Operator;
 use crate::app::App;
 
+const ALIVE: &str = "I'm alive!";
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
-    OpenApiRouter::new().routes(routes!(health)).routes(routes!(metrics))
+    OpenApiRouter::new()
+        .routes(routes!(health))
+        .routes(routes!(metrics))
+        // LiteLLM's names, for probes that were written for it.
+        .route("/health/liveliness", get(Json(ALIVE)))
+        .route("/health/liveness", get(Json(ALIVE)))
+        .route("/health/readiness", get(health))
 }
 
 #[derive(Serialize, ToSchema)]

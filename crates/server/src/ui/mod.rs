@@ -6,12 +6,14 @@ pub mod session;
 use std::sync::Arc;
 
 use axum::Router;
+use axum::extract::State;
 use axum::http::header::{self, HeaderName};
 use axum::middleware::map_response;
-use axum::response::Response;
+use axum::response::{Redirect, Response};
 use axum::routing::{get, post};
 
 use crate::app::App;
+use crate::error::Error;
 
 /// Trusted types make the browser itself refuse any string that is assigned as markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -60,7 +62,13 @@ pub fn routes() -> Router<Arc<App>> {
         router.route(path, get(([(header::CONTENT_TYPE, kind)], text)))
     };
     (page.into_iter().chain(files).fold(Router::new(), serve))
+        .route("/", get(front_door))
         .route("/ui/session", get(session::resume).post(session::begin).delete(session::end))
         .route("/ui/preview", post(preview::preview))
         .layer(map_response(async |response: Response| (HEADERS, response)))
+}
+
+/// Without a master key nobody can sign in to the pages.
+async fn front_door(State(app): State<Arc<App>>) -> Result<Redirect, Error> {
+    app.team.as_ref().map(|_| Redirect::temporary("/ui")).ok_or(Error::NoRoute)
 }
