@@ -184,6 +184,16 @@ def test_a_request_opens_to_its_lifecycle_by_keyboard(page, server, provider):
     expect(opener).to_be_focused()
 
 
+def test_the_logs_name_a_key_without_an_alias_as_the_other_pages_do(page, server):
+    key = new_key(server)
+    ok(say(server, key))
+    ok(say(server, MASTER_KEY))
+    logged(server, 2)
+    rows = visit(page, "Logs").get_by_role("row")
+    for name in f"sk-...{key[-4:]}", "master key":
+        expect(rows.filter(has_text=name)).to_have_count(1)
+
+
 def test_the_overview_agrees_with_the_logs(page, server):
     applied(server, new_key(server, key_alias="dev-1", guardrails=["compression"]))
     savings = logged(server, 1)[0]["metadata"]["compression_savings"]

@@ -265,6 +265,38 @@ class TestChains:
         assert provider.requests[-1].tool_outputs == [DOCUMENT.splitlines(keepends=True)[0]]
         assert not any(request.dropped_reasoning for request in provider.requests)
 
+    def test_a_stored_stream_hides_the_tool_wherever_it_is_resumed(self, gateway, provider):
+        client = Responses(gateway.url, stream=True)
+        provider.script([Call("get_weather"), retrieve(), "Asked."])
+        id = client.ask(client.search(), store=True).reply.id
+        assert RETRIEVE in str(provider.store.responses[id]["output"])
+
+        def replay(**options):
+            return [it.to_dict() for it in client.api.retrieve(id, stream=True, **options)]
+
+        events = replay()
+        assert RETRIEVE not in str(events) and hash_of(DOCUMENT)[:8] not in str(events)
+        assert [it["sequence_number"] for it in events] == list(range(len(client.events)))
+        output = events[-1]["response"]["output"]
+        assert [item["type"] for item in output] == ["function_call", "message"]
+        for seen in range(len(events)):
+            assert replay(starting_after=seen) == events[seen + 1 :]
+
+    @pytest.mark.parametrize("order", ["asc", "desc"])
+    def test_no_page_of_input_items_shows_a_hidden_round(self, gateway, provider, order):
+        client = Responses(gateway.url)
+        provider.script(
+            [retrieve(), retrieve(start_line=1)], ["Hm.", retrieve(end_line=1)], "Done."
+        )
+        id = client.ask(client.search(), store=True).reply.id
+        stored = provider.store.inputs[id]
+        shown = [it["id"] for it in stored if it.get("call_id", "call_1") == "call_1"]
+        assert (len(stored), len(shown)) == (10, 4)
+        for limit in 1, 2, 3, 20:
+            items = client.api.input_items.list(id, order=order, limit=limit)
+            assert items.last_id == items.data[-1].id
+            assert [item.id for item in items] == (shown if order == "asc" else shown[::-1])
+
     def test_the_call_behind_an_output_is_remembered(self, gateway, provider):
         client = Responses(gateway.url)
         turn = self.begin(client, provider, Call("read_file", {"path": "policy.txt"}))

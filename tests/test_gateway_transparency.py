@@ -21,7 +21,16 @@ from clients import (
     retrieve,
     user,
 )
-from fake_provider import Call, FakeProvider, RedactedThinking, Reply, Status, Thinking, WebSearch
+from fake_provider import (
+    Call,
+    Event,
+    FakeProvider,
+    RedactedThinking,
+    Reply,
+    Status,
+    Thinking,
+    WebSearch,
+)
 from samples import report, source
 from served import wait_until
 
@@ -245,9 +254,44 @@ def test_a_refused_connection_counts_as_a_failure(start, provider, stream):
     assert gateway.metric('germane_turns_total{outcome="success"}') == 0
 
 
-def test_a_redirect_from_an_upstream_is_not_followed(gateway, provider, surface):
-    client = surface("")
+@pytest.mark.parametrize("status", [301, 307, 308])
+def test_neither_we_nor_the_client_follow_an_upstreams_redirect(gateway, provider, surface, status):
+    client = surface(gateway.url)
     with FakeProvider() as elsewhere:
-        provider.script(Status(307, headers={"location": elsewhere.url + client.path}))
-        answer = gateway.post(client.path, client.body(client.search()))
-        assert answer.status != 200 and not elsewhere.requests
+        provider.script(Status(status, headers={"location": elsewhere.url + client.path}))
+        with pytest.raises(ERRORS, match=f"redirect .{status}") as raised:
+            client.ask(client.search())
+        assert raised.value.status_code == 502 and "location" not in raised.value.response.headers
+        assert not elsewhere.requests and elsewhere.url in gateway.log
+
+
+@pytest.mark.parametrize("model", ["gpt", "claude", "local"])
+def test_no_error_of_an_upstream_discloses_its_key(gateway, provider, surface, stream, model):
+    said = "Refused provider-key."
+    refusal = Status(401, said, headers={"www-authenticate": said})
+    error = {"type": "error", "error": {"type": "api_error", "message": said}}
+    scripts = [[refusal], [retrieve(), refusal], [Status(401, body=said.encode())]]
+    scripts += [[Reply("Well", Event("error", error))]] if stream else []
+    client = surface("", model=model)
+    for script in scripts:
+        provider.script(*script)
+        answer = gateway.post(client.path, client.body(client.search(), stream=stream))
+        assert b"provider-key" not in answer.raw + answer.headers.as_bytes()
+        assert b"Refused [redacted]." in answer.raw
+    assert "provider-key" not in gateway.log
+
+
+def test_the_key_is_hidden_on_other_routes_but_a_reply_keeps_its_words(gateway, provider, stream):
+    provider.script(Reply("A provider-key is a key.", piece_chars=100))
+    assert Chat(gateway.url, stream=stream).ask([user("Hi")]).text == "A provider-key is a key."
+    id = Responses(gateway.url).ask("Hi", store=True).reply.id
+    provider.api_key = "another"
+    body = {"model": "gpt", "input": "Hi"}
+    for answer in [
+        gateway.get(f"/v1/responses/{id}", key="client-key"),
+        gateway.get(f"/v1/responses/{id}/input_items", key="client-key"),
+        gateway.post("/v1/embeddings", body),
+        gateway.post("/v1/responses/compact", body),
+        gateway.post("/v1/responses/input_tokens", body),
+    ]:
+        assert answer.status == 401 and b"provided: [redacted]" in answer.raw

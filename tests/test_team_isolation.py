@@ -4,10 +4,10 @@ import base64
 import json
 
 import pytest
-from admin import new_key, ok, send, stop
-from clients import Chat, Messages, Responses, user
-from fake_provider import Block, Reply, Thinking
-from served import MASTER_KEY
+from admin import logged, new_key, ok, send, stop
+from clients import Chat, Messages, Responses, retrieve, user
+from fake_provider import Block, Call, Reply, Thinking, WebSearch
+from served import MASTER_KEY, wait_until
 
 FILE = {"type": "document", "source": {"type": "file", "file_id": "theirs"}}
 NAMING = [
@@ -71,6 +71,42 @@ def test_an_item_is_its_keys_alone_on_every_route_and_after_a_restart(
         )
     assert len(provider.requests) == 2
     ok(post(server, owner, Responses, referring(item.id)))
+
+
+@pytest.mark.parametrize("store", [False, True])
+def test_an_agents_own_history_is_accepted_by_every_replica(
+    start_team, provider, postgres, stream, store
+):
+    database = postgres.create_database()
+    first = start_team(database)
+    key = new_key(first, guardrails=["compression"])
+    history = Responses("").search()
+    for server in first, start_team(database), first, start_team(database):
+        client = Responses(server.url, key=key, stream=stream)
+        provider.script([Thinking(), retrieve()], [Thinking(), WebSearch("x"), Call("get_weather")])
+        turn = client.ask(history, store=store)
+        history += turn.entries + client.outputs([(turn.calls[0][0], "Sunny")])
+    assert len(provider.requests) == 8 and not provider.refused
+
+
+@pytest.mark.parametrize("fault", ["hang_after", "die_after"])
+def test_what_a_stream_gave_before_it_was_cut_is_its_keys(start_team, provider, fault):
+    server = start_team()
+    key, events = new_key(server), []
+    provider.script(Reply(WebSearch("refunds"), "Eleven days.", **{fault: 9}))
+    body = Responses("").body([user("Hi")], stream=True, store=True)
+    connection = server.send("POST", Responses.path, body, key=key)
+    with connection.getresponse() as response:
+        while not events or events[-1]["type"] != "response.output_item.done":
+            if (line := response.readline()).startswith(b"data:"):
+                events.append(json.loads(line[5:]))
+    connection.close()
+    logged(server, 1)
+    path = f"/v1/responses/{events[0]['response']['id']}"
+    wait_until(lambda: server.get(path, key=key).status == 200)
+    resent = {"input": [user("Hi"), events[-1]["item"], user("Go on.")]}
+    statuses = [post(server, it, Responses, resent).status for it in (key, new_key(server))]
+    assert statuses == [200, 404]
 
 
 def test_an_item_cannot_be_named_as_reasoning_or_inside_a_hidden_round(start_team, provider):

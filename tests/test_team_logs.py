@@ -3,7 +3,7 @@
 import pytest
 from admin import info, logged, new_key, ok, say, stop
 from clients import DOCUMENT, FACT, Chat, deployment, guardrail, retrieve, user
-from fake_provider import Reply, Status
+from fake_provider import Hang, Reply, Status
 from samples import source
 from served import wait_until
 
@@ -106,6 +106,23 @@ def test_a_stream_that_the_caller_leaves_is_still_charged(server, provider, surf
     [row] = logged(server, 1)
     assert (row["status"], row["metadata"]["error_code"]) == ("failure", "caller_left")
     assert 200 <= row["completion_tokens"] < 400 and row["spend"] > 0
+
+
+@pytest.mark.parametrize("before", [[], [retrieve()]], ids=["first", "follow-up"])
+def test_a_round_that_the_caller_leaves_unanswered_is_charged(server, provider, surface, before):
+    provider.script(*before, Hang())
+    key, client = new_key(server), surface("")
+    connection = server.send("POST", client.path, client.body(client.search()), key=key)
+    provider.wait_for_request(len(before) + 1)
+    connection.close()
+    [row] = logged(server, 1)
+    metadata = row["metadata"]
+    assert (metadata["error_code"], metadata["usage_estimated"]) == ("caller_left", True)
+    assert len(metadata["rounds"]) == len(before) + 1
+    unanswered = metadata["rounds"][-1]["input_tokens"]
+    assert 0.5 < unanswered / (len(provider.requests[-1].raw) / 4) < 2
+    assert row["spend"] >= unanswered * 0.999e-6
+    wait_until(lambda: info(server, key)["spend"] == pytest.approx(row["spend"]))
 
 
 def test_rows_are_filtered_paged_and_summed(start_team, provider, database):

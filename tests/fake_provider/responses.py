@@ -33,6 +33,9 @@ class Store:
     #: All the items up to the end of a response or a conversation, by its id.
     chains: dict = field(default_factory=dict)
     items: dict = field(default_factory=dict)
+    #: A stored response's input items, and a function that gives its events, by its id.
+    inputs: dict = field(default_factory=dict)
+    replays: dict = field(default_factory=dict)
     #: The id of the reasoning that an output item came with, stored or not.
     reasoning_before: dict = field(default_factory=dict)
 
@@ -143,10 +146,10 @@ class Responses(Exchange):
                 for name in dropped
             ]
         if self.provider.strict:
-            self._remember(whole)
+            self._remember(reply, whole)
         return whole
 
-    def _remember(self, whole):
+    def _remember(self, reply, whole):
         reasoning = None
         for item in whole["output"]:
             if item["type"] == "reasoning":
@@ -159,6 +162,10 @@ class Responses(Exchange):
         if whole["store"] is not False:
             self._store.responses[whole["id"]] = whole
             self._store.chains[whole["id"]] = chain
+            self._store.inputs[whole["id"]] = [
+                {"id": f"item_{at}", **item} for at, item in enumerate(self._items)
+            ]
+            self._store.replays[whole["id"]] = lambda: self.events(reply, whole)
             self._store.items |= {item["id"]: item for item in whole["output"] if "id" in item}
 
     def _item(self, part):

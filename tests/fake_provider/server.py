@@ -17,7 +17,7 @@ from .errors import Refusal, anthropic_error, openai_error, require
 from .messages import Messages
 from .request import Request
 from .responses import Responses, Store
-from .script import PATIENCE_SECONDS, Drop, Hang, Status, resolve
+from .script import PATIENCE_SECONDS, Drop, Hang, Reply, Status, resolve
 
 SURFACES = {
     "/v1/chat/completions": ("chat", Chat),
@@ -146,7 +146,7 @@ class FakeProvider:
     async def _route(self, http, request):
         self._authenticate(request)
         if request.method == "GET":
-            return _success(request, self._look_up(request))
+            return await self._look_up(http, request)
         known = request.surface or request.path == "/v1/embeddings"
         require(known and request.method == "POST", f"Invalid URL ({request.path})", status=404)
         require(isinstance(request.body, dict), "The request body is not a valid JSON object.")
@@ -170,17 +170,23 @@ class FakeProvider:
         keys = [bearer, request.headers.get("x-api-key") if _is_for_anthropic(request) else None]
         require(
             self.api_key is None or self.api_key in keys,
-            "Incorrect API key provided.",
+            f"Incorrect API key provided: {keys[1] or bearer}",
             code="invalid_api_key",
             status=401,
         )
 
-    def _look_up(self, request):
+    async def _look_up(self, http, request):
         if request.path == "/v1/models":
-            return _model_list(request)
-        stored = self.store.responses.get(request.path.removeprefix("/v1/responses/"))
-        require(stored, f"Not found ({request.path})", status=404)
-        return stored
+            return _success(request, _model_list(request))
+        id, _, action = request.path.removeprefix("/v1/responses/").partition("/")
+        known = id in self.store.responses and action in ("", "input_items")
+        require(known, f"Not found ({request.path})", status=404)
+        if action:
+            return _success(request, _page(self.store.inputs[id], http.query))
+        if http.query.get("stream") != "true":
+            return _success(request, self.store.responses[id])
+        events = list(self.store.replays[id]())[int(http.query.get("starting_after", -1)) + 1 :]
+        return await delivery.send_stream(http, Reply(), events, _headers(request))
 
     async def _answer(self, http, request, exchange):
         reply = resolve(self._script.popleft() if self._script else self.respond, request)
@@ -240,6 +246,16 @@ def _error_response(request, fault, param=None):
         body = openai_error(fault.status, fault.message, param, fault.code)
     headers |= fault.headers or {}
     return delivery.whole_response(body, headers, status=fault.status, compressed=fault.gzip)
+
+
+def _page(items, query):
+    items = items if query.get("order") == "asc" else items[::-1]
+    if "after" in query:
+        items = items[[item["id"] for item in items].index(query["after"]) + 1 :]
+    data = items[: int(query.get("limit", 20))]
+    first, last = (data[0]["id"], data[-1]["id"]) if data else (None, None)
+    more = len(data) < len(items)
+    return {"object": "list", "data": data, "first_id": first, "last_id": last, "has_more": more}
 
 
 def _model_list(request):

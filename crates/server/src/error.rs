@@ -87,6 +87,11 @@ pub enum Error {
     Disconnected,
     #[error("the upstream was silent for {0:?}")]
     UpstreamTimeout(Duration),
+    #[error(
+        "the upstream answered with a redirect ({0}), which is not followed: configure its final \
+         address"
+    )]
+    Redirected(u16),
     #[error("the upstream's reply cannot be used: {0}")]
     BadReply(String),
     /// Holds the guardrail's name. The details are in the log alone.
@@ -156,6 +161,7 @@ impl Error {
             Self::Unreachable => (StatusCode::BAD_GATEWAY, "upstream_unreachable"),
             Self::Disconnected => (StatusCode::BAD_GATEWAY, "upstream_disconnected"),
             Self::UpstreamTimeout(_) => (StatusCode::GATEWAY_TIMEOUT, "upstream_timeout"),
+            Self::Redirected(_) => (StatusCode::BAD_GATEWAY, "upstream_redirected"),
             Self::BadReply(_) => (StatusCode::BAD_GATEWAY, "bad_upstream_reply"),
             Self::ServiceFailed(_) => (StatusCode::BAD_GATEWAY, "compression_service_failed"),
             Self::EmbeddingFailed => (StatusCode::BAD_GATEWAY, "embedding_failed"),

@@ -105,6 +105,7 @@ impl Drop for WithModel {
             id: &uuid::Uuid::new_v4().to_string(),
             kind: "gateway_embedding",
             key: bill.key,
+            is_master_key: self.app.master_key == Some(bill.key),
             started: bill.started.0,
             duration: bill.started.1.elapsed(),
             alias: &bill.alias,

@@ -34,6 +34,11 @@ impl Frame {
         Self { raw }
     }
 
+    /// A frame with these bytes, which must include its blank line.
+    pub fn from_raw(raw: Vec<u8>) -> Self {
+        Self { raw }
+    }
+
     /// A frame that clients ignore, which keeps a quiet connection open.
     pub fn keep_alive() -> Self {
         let raw = b": keep-alive\n\n".to_vec();
@@ -125,13 +130,16 @@ impl Splitter {
 
     /// Adds the next chunk, or refuses it if the unfinished frame is already over the limit.
     pub fn push(&mut self, chunk: &[u8]) -> Result<(), FrameTooLarge> {
-        if self.scanned - self.frame_start > self.max_frame_bytes {
-            let limit = self.max_frame_bytes;
-            return Err(FrameTooLarge { limit });
-        }
+        self.check()?;
         self.discard_taken_frames();
         self.buffer.extend_from_slice(chunk);
         Ok(())
+    }
+
+    /// Fails once a frame is over the limit. Neither that frame nor a later one is given out.
+    pub fn check(&self) -> Result<(), FrameTooLarge> {
+        let limit = self.max_frame_bytes;
+        if self.scanned - self.frame_start > limit { Err(FrameTooLarge { limit }) } else { Ok(()) }
     }
 
     /// The next complete frame, if one has arrived.
@@ -148,6 +156,7 @@ impl Splitter {
             self.line_start = line_end + ending_length(ending);
             self.scanned = self.line_start;
             if is_blank {
+                self.check().ok()?;
                 let raw = self.buffer[self.frame_start..self.scanned].to_vec();
                 self.frame_start = self.scanned;
                 return Some(Frame { raw });
@@ -160,6 +169,7 @@ impl Splitter {
 
     /// What is left when the stream ends: a last frame that lacks its blank line, or part of one.
     pub fn finish(&mut self) -> Option<Frame> {
+        self.check().ok()?;
         self.discard_taken_frames();
         let raw = std::mem::replace(self, Self::with_limit(self.max_frame_bytes)).buffer;
         (!raw.is_empty()).then_some(Frame { raw })
@@ -222,6 +232,18 @@ mod tests {
         assert_eq!(split(frame.raw(), 3), std::slice::from_ref(&frame));
         assert_eq!(frame.event(), Some("note"));
         assert_eq!(frame.data(), " a\n\nb\n");
+    }
+
+    #[test]
+    fn a_frame_over_the_limit_is_refused_even_if_it_arrives_whole() {
+        let mut splitter = Splitter::with_limit(16);
+        splitter.push(b"data: 01234567\n\ndata: 012345678\n\ndata: 1\n\n").unwrap();
+        assert_eq!(splitter.next_frame(), Some(Frame::new(None, "01234567")));
+        assert_eq!(
+            [splitter.next_frame(), splitter.next_frame(), splitter.finish()],
+            [None, None, None]
+        );
+        assert_eq!(splitter.check(), Err(FrameTooLarge { limit: 16 }));
     }
 
     #[test]

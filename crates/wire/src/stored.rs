@@ -4,9 +4,9 @@
 //! among its keys compares what a request [`names`] with what earlier replies [`issued`].
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::json::Node;
+use crate::json::{self, Node, Patch};
 
 /// Fields that hold an id, or a list of them, at any depth.
 const ID_FIELDS: [&str; 8] = [
@@ -111,6 +111,75 @@ pub fn issued(event: &Node, keeping: Keeping, ids: &mut BTreeSet<String>) {
     }
 }
 
+/// One page of the input items of a stored response.
+pub struct Page<'a> {
+    root: Node<'a>,
+    /// Whether a call is of a hidden tool, by its `call_id`.
+    calls: BTreeMap<String, bool>,
+}
+
+impl<'a> Page<'a> {
+    /// Reads a page, in which the calls of `hidden_tools` and their outputs are not to be shown.
+    pub fn parse(text: &'a str, hidden_tools: &[&str]) -> Option<Self> {
+        let root = json::parse(text).ok()?;
+        let items = root.get("data").filter(|data| data.is_array())?.items().iter();
+        let calls = items.filter(|item| item.string("type") == "function_call").map(|call| {
+            (call.string("call_id").into(), hidden_tools.contains(&&*call.string("name")))
+        });
+        Some(Self { calls: calls.collect(), root })
+    }
+
+    /// The id of its last item, or else of its first.
+    pub fn edge(&self, last: bool) -> Option<String> {
+        let item = if last { self.items().last() } else { self.items().first() };
+        own_id(item?).last().map(Into::into)
+    }
+
+    /// Whether another page follows.
+    pub fn has_more(&self) -> bool {
+        self.root.get("has_more").is_some_and(Node::is_true)
+    }
+
+    /// Whether it has an output whose call is elsewhere.
+    pub fn lacks_calls(&self) -> bool {
+        let mut outputs =
+            self.items().iter().filter(|it| it.string("type") == "function_call_output");
+        outputs.any(|output| !self.calls.contains_key(&*output.string("call_id")))
+    }
+
+    /// Takes note of the calls on another page.
+    pub fn learn_calls(&mut self, other: &Page) {
+        self.calls.extend(other.calls.clone());
+    }
+
+    /// Whether the client would get none of its items.
+    pub fn is_all_hidden(&self) -> bool {
+        !self.items().iter().any(|item| self.shows(item))
+    }
+
+    /// The page for the client.
+    pub fn shown(&self) -> String {
+        let mut patch = Patch::new(self.root.raw());
+        let shown: Vec<_> = self.items().iter().filter(|item| self.shows(item)).collect();
+        if let Some(data) = self.root.get("data").filter(|_| shown.len() < self.items().len()) {
+            patch.edit_members(data, |item| self.shows(item), &[]);
+            for (name, item) in [("first_id", shown.first()), ("last_id", shown.last())] {
+                let id = item.and_then(|item| item.get("id")).map_or("null", Node::raw);
+                self.root.all(name).for_each(|field| patch.replace(field, id));
+            }
+        }
+        patch.apply().into_owned()
+    }
+
+    fn items(&self) -> &[Node<'a>] {
+        self.root.list("data")
+    }
+
+    fn shows(&self, item: &Node) -> bool {
+        self.calls.get(&*item.string("call_id")) != Some(&true)
+    }
+}
+
 fn walk<'a>(node: &Node<'a>, note: &mut impl FnMut(&Node<'a>, Cow<'a, str>)) {
     node.items().iter().for_each(|item| walk(item, note));
     for field in node.fields().iter().filter(|field| !is_any(field, &FREE_FIELDS)) {
@@ -160,7 +229,6 @@ fn is_any(field: &Node, names: &[&str]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::json;
 
     fn named_in(request: &str) -> Vec<String> {
         names(&json::parse(request).unwrap()).into_iter().map(|it| it.id.into()).collect()

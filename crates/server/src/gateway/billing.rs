@@ -37,6 +37,7 @@ pub fn turn(facts: &Facts, measured: &Measured, duration: Duration) {
             Surface::Responses => "aresponses",
         },
         key: context.caller.key,
+        is_master_key: context.app.master_key == Some(context.caller.key),
         started: facts.started.into(),
         duration,
         alias: &facts.alias,
@@ -142,27 +143,16 @@ impl SideCall {
         let answer = answer.inspect_err(|error| self.failed(error))?;
         let (status, headers) = (answer.status, answer.headers.clone());
         if self.app.team.is_none() {
-            return Ok(answer.streamed());
+            return answer.passed_on().await;
         }
         if !answer.is_stream() {
             let (_, _, reply) = answer.whole().await?;
             self.read(status, &reply);
             return Ok((status, headers, Body::from(reply)).into_response());
         }
-        let chunks = futures_util::stream::try_unfold(
-            Some((self, answer.frames())),
-            move |state| async move {
-                let Some((mut call, mut frames)) = state else { return Ok::<_, Error>(None) };
-                let mut bytes = Vec::new();
-                let more = frames.read(|frame| {
-                    call.read(status, frame.data().as_bytes());
-                    bytes.extend_from_slice(frame.raw());
-                });
-                let more = more.await?;
-                Ok(Some((bytes, more.then_some((call, frames)))))
-            },
-        );
-        Ok((status, headers, Body::from_stream(chunks)).into_response())
+        let body =
+            answer.frames().into_body(move |frame| self.read(status, frame.data().as_bytes()));
+        Ok((status, headers, body).into_response())
     }
 }
 
@@ -181,6 +171,7 @@ impl Drop for SideCall {
             id: &uuid::Uuid::new_v4().to_string(),
             kind: self.kind,
             key: self.caller.key,
+            is_master_key: self.app.master_key == Some(self.caller.key),
             started: self.started.0,
             duration: self.started.1.elapsed(),
             alias: &self.alias,

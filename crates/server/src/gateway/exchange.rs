@@ -83,7 +83,6 @@ pub async fn run(
         chain.chained.ask(request.question());
         (chain, chain::conversation(request))
     });
-    record.sent.push(sent.clone());
     let (originals, fetched, client_has_tools) =
         (Arc::new(draft.originals), Fetched::default(), request.has_tools());
     let exchange = Exchange {
@@ -113,7 +112,7 @@ async fn first_round(
     loop {
         let body = draft.for_upstream(&context, request, upstream, record.forgot_reasoning).await?;
         record.prepared();
-        let answer = upstream.generate(body.as_bytes()).await?;
+        let answer = send(upstream, &body, record).await?;
         if answer.status.is_success() {
             return Ok(Ok((body, answer)));
         }
@@ -143,6 +142,20 @@ async fn first_round(
             return Ok(Err((status, headers, Body::from(error)).into_response()));
         }
     }
+}
+
+/// Sends a round. It counts unless it fails, as the provider bills it even if the caller leaves.
+async fn send(
+    upstream: &Upstream,
+    body: &ByteString,
+    record: &mut Record,
+) -> Result<Answer, Error> {
+    record.sent.push(body.clone());
+    let answer = upstream.generate(body.as_bytes()).await;
+    if !answer.as_ref().is_ok_and(|answer| answer.status.is_success()) {
+        record.sent.pop();
+    }
+    answer
 }
 
 /// How servers say that a model takes no tools.
@@ -181,8 +194,7 @@ impl Exchange {
                 .map(|sent| sent.continued(entries, last))
         };
         self.sent = sized(self.sent.len(), continued)?.into();
-        let answer = self.upstream.generate(self.sent.as_bytes()).await?;
-        self.record.sent.extend(answer.status.is_success().then(|| self.sent.clone()));
+        let answer = send(&self.upstream, &self.sent, &mut self.record).await?;
         Ok(Next::Round(Box::new(answer)))
     }
 
@@ -281,26 +293,48 @@ impl Exchange {
     /// Runs before the client has the end of its reply, after which it may continue the chain.
     async fn delivered(&mut self, streamed: bool) {
         self.record.status = StatusCode::OK.as_u16();
-        if let Some(ledger) = &self.ledger {
-            Box::pin(ledger.keep(self.relay.take_issued())).await;
+        if let Some(remembering) = self.remember(streamed) {
+            Box::pin(remembering).await;
         }
-        let Some(((mut chain, conversation), (first, last))) =
-            self.chain.take().zip(self.relay.ids())
-        else {
-            return;
-        };
-        chain.response_id = Some(last.to_owned());
-        chain.chained.calls = self.relay.shown().iter().filter_map(Block::call).cloned().collect();
-        let ids: Vec<_> = [if streamed { first } else { last }]
-            .into_iter()
-            .chain(conversation.as_deref())
-            .collect();
-        Box::pin(chain.save(&self.context.app, &self.context.caller, &ids)).await;
+    }
+
+    /// The work of noting what a later request may name, if there is any left.
+    fn remember(&mut self, streamed: bool) -> Option<impl Future<Output = ()> + use<>> {
+        let issued = self.relay.take_issued();
+        let ledger = self.ledger.as_ref().filter(|_| !issued.is_empty()).cloned();
+        let chain = self.chain.take().zip(self.relay.ids());
+        let chain = chain.map(|((mut chain, conversation), (first, last))| {
+            chain.response_id = Some(last.to_owned());
+            chain.chained.calls =
+                self.relay.shown().iter().filter_map(Block::call).cloned().collect();
+            (chain, (if streamed { first } else { last }).to_owned(), conversation)
+        });
+        if ledger.is_none() && chain.is_none() {
+            return None;
+        }
+        let (app, caller) = (self.context.app.clone(), self.context.caller);
+        Some(async move {
+            if let Some(ledger) = ledger {
+                ledger.keep(issued).await;
+            }
+            if let Some((chain, id, conversation)) = chain {
+                let ids: Vec<_> = [&*id].into_iter().chain(conversation.as_deref()).collect();
+                chain.save(&app, &caller, &ids).await;
+            }
+        })
     }
 }
 
 impl Drop for Exchange {
     fn drop(&mut self) {
+        // A conversation stays where it was, so that a retry is compressed as the first try was.
+        self.chain.iter_mut().for_each(|(_, conversation)| *conversation = None);
+        // The client of a stream that was cut short resends the items that it got, or resumes it.
+        if let Some(remembering) = self.remember(true)
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            self.context.app.gateway.recording.spawn_on(remembering, &runtime);
+        }
         let rounds = &self.relay.usage()[..self.record.sent.len().min(self.relay.usage().len())];
         self.record.rounds = rounds.to_vec();
         self.record.output = self.relay.take_output();

@@ -21,7 +21,9 @@ mod remote;
 mod report;
 mod route;
 mod router;
+mod secrets;
 mod size;
+mod stored;
 mod upstream;
 
 use std::sync::Arc;
@@ -127,7 +129,7 @@ pub fn routes() -> Router<Arc<App>> {
         .route("/responses", on(Surface::Responses, Purpose::Generate).get(others::no_websocket))
         .route("/responses/input_tokens", on(Surface::Responses, Purpose::Count))
         .route("/responses/compact", on(Surface::Responses, Purpose::Compact))
-        .route("/responses/{*rest}", any(others::stored_response))
+        .route("/responses/{*rest}", any(stored::handle))
         .route("/models", get(others::models));
     Router::new()
         .merge(openai.clone())

@@ -3,20 +3,17 @@
 use std::sync::Arc;
 
 use axum::Json;
-use axum::body::{Body, Bytes};
+use axum::body::Bytes;
 use axum::extract::{OriginalUri, State};
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use germane_wire::relay::{Relay, Setup};
+use germane_wire::Surface;
 use germane_wire::request::{Changes, Request};
-use germane_wire::stored::Keeping;
-use germane_wire::{Surface, history, retrieval};
 use serde_json::{Value, json};
 
 use super::billing::SideCall;
-use super::chain::Chain;
-use super::ownership::{self, Ledger};
+use super::ownership;
 use super::route::{self, Choice};
 use super::upstream::Upstream;
 use crate::app::App;
@@ -33,9 +30,6 @@ const STATELESS: [(&str, &str); 3] = [
     ("/completions", "atext_completion"),
     ("/moderations", "amoderation"),
 ];
-
-/// What may follow the id of a stored response.
-const RESPONSE_ACTIONS: [&str; 3] = ["", "/cancel", "/input_items"];
 
 /// Codex tries a WebSocket first, and this status makes it use HTTP.
 pub async fn no_websocket() -> StatusCode {
@@ -63,47 +57,6 @@ pub async fn models(
     let (first, last) = (aliases.first(), aliases.last());
     let list = json!({"object": "list", "data": data, "has_more": false, "first_id": first, "last_id": last});
     Ok(Json(list).into_response())
-}
-
-/// Reads, cancels or deletes a response at the deployment that stores it.
-pub async fn stored_response(
-    State(app): State<Arc<App>>,
-    caller: Caller,
-    head: Parts,
-    Payload(body): Payload,
-) -> Result<Response, Error> {
-    let rest = head.uri.path().trim_start_matches("/responses/");
-    let (id, action) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    let chain = Chain::find(&app, &caller, id).await.unwrap_or_default();
-    let routes = &app.gateway.routes;
-    let route = routes.iter().find(|route| Some(route.id) == chain.route).cloned();
-    let is_own = route.is_some() && RESPONSE_ACTIONS.contains(&action);
-    let route =
-        route.or_else(|| route::provider(routes, Surface::Responses)).ok_or(Error::NoResponse)?;
-    let choice = Choice { route, model: String::new() };
-    let upstream = Upstream::new(&app, choice, Surface::Responses, &caller, &head).await?;
-    if !is_own && ownership::shares_account(&app, &caller, &upstream) {
-        return Err(Error::NoResponse);
-    }
-    let path = format!("/responses/{}{action}", chain.response_id.as_deref().unwrap_or(id));
-    let answer = upstream.send(head.method.clone(), &path, body).await?;
-    if answer.is_stream() || head.method != Method::GET || !action.is_empty() {
-        return Ok(answer.streamed());
-    }
-    let (status, headers, reply) = answer.whole().await?;
-    // The items of a background response are first seen here.
-    let ledger = Ledger::of(&app, &caller, &upstream);
-    let mut relay = Relay::new(Setup {
-        hidden_tools: vec![retrieval::TOOL_NAME, history::TOOL_NAME],
-        keeping: Some(Keeping { items: true, thread: false }),
-        ..Setup::new(Surface::Responses)
-    });
-    let text = str::from_utf8(&reply).ok().filter(|text| relay.read_whole(text).is_ok());
-    let hidden = text.and_then(|text| relay.finish_whole(text, None));
-    if let Some(ledger) = ledger {
-        ledger.keep(relay.take_issued()).await;
-    }
-    Ok((status, headers, hidden.map_or(Body::from(reply), Body::from)).into_response())
 }
 
 /// Any other route of a provider, such as embeddings.
@@ -162,5 +115,5 @@ async fn pass_through(
     if !lists_models && ownership::shares_account(app, caller, &upstream) {
         return Err(Error::NoProviderKey);
     }
-    Ok(upstream.send(head.method.clone(), &path, body).await?.streamed())
+    upstream.send(head.method.clone(), &path, body).await?.passed_on().await
 }

@@ -23,7 +23,7 @@ use crate::front::CALLER_LEFT;
 /// The gateway's figures since it started, in `o200k_base` tokens.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Totals {
-    /// Requests that a provider accepted.
+    /// Requests that a provider accepted, or had when their caller left.
     pub requests: u64,
     /// Their input as the clients sent it.
     pub client_tokens: u64,
@@ -88,7 +88,7 @@ pub struct Facts {
     pub compaction: Option<(usize, usize)>,
     /// The request was sent again without its earlier reasoning.
     pub forgot_reasoning: bool,
-    /// The body of each round that the provider accepted, and its usage.
+    /// The body of each round that the provider accepted or has yet to answer, and its usage.
     pub sent: Vec<ByteString>,
     pub rounds: Vec<Usage>,
     /// The model's words, for when it reports no usage.

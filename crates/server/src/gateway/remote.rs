@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 
 use super::answer::cause;
 use super::guard::{Cut, Task};
+use super::secrets::Secrets;
 use crate::app::App;
 use crate::compress::{Outcome, Skip};
 use crate::config::{Guardrail, Remote};
@@ -117,6 +118,8 @@ async fn ask(
     let response = request.body(body.clone()).send().await.map_err(cause)?;
     let (status, reply) = (response.status(), response.bytes().await.map_err(cause)?);
     if !status.is_success() {
+        let secrets = Secrets::new(remote.api_key.as_ref(), Some(&remote.api_base));
+        let reply = secrets.hide(&reply).map_or(reply, Into::into);
         return Err(format!("status {}: {}", status.as_u16(), detail(&reply, &body, key)));
     }
     let answers = match rows {

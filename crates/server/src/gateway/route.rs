@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use germane_wire::Surface;
 
 use super::memo::stable_hash;
+use super::secrets::Secrets;
 use crate::config::{Config, Deployment, Provider};
 use crate::error::Error;
 use crate::wildcard;
@@ -19,6 +20,7 @@ pub struct Route {
     pub id: u64,
     /// It is no entry of `model_list`, and takes the client's own credentials.
     pub passes_through: bool,
+    pub secrets: Arc<Secrets>,
     /// It turned out to have no Responses API.
     pub only_chat: AtomicBool,
 }
@@ -42,7 +44,9 @@ impl Route {
         let route = |(deployment, passes_through): (Deployment, bool)| {
             let key = deployment.api_key.as_ref().map_or("", |key| key.expose());
             let id = stable_hash(&[&deployment.alias, &deployment.model, base(&deployment), key]);
-            Arc::new(Self { deployment, id, passes_through, only_chat: false.into() })
+            let secrets =
+                Secrets::new(deployment.api_key.as_ref(), deployment.api_base.as_ref()).into();
+            Arc::new(Self { deployment, id, passes_through, secrets, only_chat: false.into() })
         };
         config.models.iter().map(|it| (it.clone(), false)).chain(open).map(route).collect()
     }

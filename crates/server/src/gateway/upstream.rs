@@ -11,7 +11,7 @@ use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use germane_wire::Surface;
 use germane_wire::translate;
-use url::Url;
+use url::{Url, form_urlencoded};
 
 use super::answer::Answer;
 use super::route::{Choice, Route};
@@ -22,6 +22,7 @@ use crate::config::{Price, Provider};
 use crate::error::Error;
 
 /// A deployment, as one client's request reaches it.
+#[derive(Clone)]
 pub struct Upstream {
     client: reqwest::Client,
     pub route: Arc<Route>,
@@ -84,6 +85,23 @@ impl Upstream {
 
     pub fn price(&self) -> Option<Price> {
         self.route.deployment.price.or_else(|| Price::listed(&self.model))
+    }
+
+    /// Whether the client's query string has this parameter.
+    pub fn has_parameter(&self, name: &str, value: &str) -> bool {
+        self.parameters().any(|it| it.0 == name && it.1 == value)
+    }
+
+    /// Replaces a parameter of the client's query string, or removes it.
+    pub fn set_parameter(&mut self, name: &str, value: Option<&str>) {
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        query.extend_pairs(self.parameters().filter(|(other, _)| other != name));
+        query.extend_pairs(value.map(|value| (name, value)));
+        self.query = Some(query.finish()).filter(|query| !query.is_empty());
+    }
+
+    fn parameters(&self) -> form_urlencoded::Parse<'_> {
+        form_urlencoded::parse(self.query.as_deref().unwrap_or_default().as_bytes())
     }
 
     /// Asks the model.
@@ -182,7 +200,7 @@ impl Upstream {
         let mut request = reqwest::Request::new(method, self.url(path)?);
         *request.headers_mut() = headers;
         *request.body_mut() = (!body.is_empty()).then(|| body.into());
-        Answer::of(self.client.execute(request), self.route.deployment.timeout).await
+        Answer::of(self.client.execute(request), &self.route).await
     }
 
     fn url(&self, path: &str) -> Result<Url, Error> {

@@ -21,6 +21,7 @@ pub struct Call<'a> {
     /// LiteLLM's `call_type`.
     pub kind: &'static str,
     pub key: KeyHash,
+    pub is_master_key: bool,
     pub started: Moment,
     pub duration: Duration,
     /// The model's name as the client sent it.

@@ -49,6 +49,7 @@ struct Document<'a> {
 #[derive(Serialize)]
 struct Metadata<'a> {
     user_api_key_alias: Option<&'a str>,
+    user_api_key_name: Option<&'a str>,
     user_api_key_team_alias: Option<&'a str>,
     applied_guardrails: Vec<&'a str>,
     guardrail_information: Vec<Evaluation<'a>>,
@@ -157,8 +158,10 @@ fn metadata<'a>(call: &'a Call, access: &'a Access) -> Metadata<'a> {
     let applied = savings.guardrails.iter().filter(|report| !report.failed);
     let evaluations = savings.guardrails.iter().map(|report| evaluation(report, false));
     let shadows = savings.shadows.iter().map(|report| evaluation(report, true));
+    let key_name = access.key.as_ref().map(|key| &*key.key_name);
     Metadata {
         user_api_key_alias: access.key.as_ref().and_then(|key| key.key_alias.as_deref()),
+        user_api_key_name: key_name.or(call.is_master_key.then_some("master key")),
         user_api_key_team_alias: access.group.as_ref().and_then(|it| it.team_alias.as_deref()),
         applied_guardrails: applied.map(|report| &*report.name).collect(),
         guardrail_information: evaluations.chain(shadows).collect(),

@@ -32,6 +32,8 @@ export const day = date({ dateStyle: "medium" });
 export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const words = (code) => code.replaceAll("_", " ");
 export const keyName = (key) => key.key_alias ?? key.key_name;
+export const callerName = ({ metadata, api_key }) =>
+  metadata.user_api_key_alias ?? metadata.user_api_key_name ?? api_key.slice(0, 8);
 export const teamName = (team) => team.team_alias ?? team.team_id;
 
 const REASONS = {

@@ -3,7 +3,7 @@
 import { allKeys, allTeams, get, session } from "./api.js";
 import { button, empty, h, heading, href, problem, refresh, table, tableRow } from "./dom.js";
 import { select } from "./form.js";
-import { count, keyName, latency, moment, money, teamName } from "./format.js";
+import { callerName, count, keyName, latency, moment, money, teamName } from "./format.js";
 import { openRequest, outcome } from "./request.js";
 
 const PAGE = 50;
@@ -19,7 +19,7 @@ export async function logs(filters) {
 
   const columns = [
     ["Time", (row) => button(moment(row.startTime), () => openRequest(row), "link")],
-    ["Key", (row) => h("span.name", row.metadata.user_api_key_alias ?? h("code", row.api_key.slice(0, 8)))],
+    ["Key", (row) => h("span.name", callerName(row))],
     ["Model", (row) => h("span.name", row.model_group)],
     ["Outcome", outcome],
     ["Billed input", (row) => count(row.prompt_tokens), "number"],

@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { badge, dialog, fill, h, meter, problem, table } from "./dom.js";
-import { count, latency, moment, money, percent, plural, reason, words } from "./format.js";
+import { callerName, count, latency, moment, money, percent, plural, reason, words } from "./format.js";
 
 const TONES = { compressed: "good", retrieved: "warn", failed: "bad" };
 
@@ -38,7 +38,7 @@ function facts(row) {
   const net = savings && `${count(savings.net_saved_tokens)} (${percent(savings.net_saved_tokens / savings.client_tokens)})`;
   const list = [
     ["Outcome", outcome(row)],
-    ["Key", row.metadata.user_api_key_alias ?? h("code", row.api_key.slice(0, 16))],
+    ["Key", callerName(row)],
     ["Model", row.model_group],
     ["Net tokens saved", net],
     ["Money saved", savings && money(savings.net_saved_spend)],
