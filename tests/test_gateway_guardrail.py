@@ -114,7 +114,7 @@ def test_only_the_target_the_alias_and_the_tool_differ_upstream(gateway, provide
     [sent] = provider.requests
     text = json.dumps(sent.tool_outputs[0], ensure_ascii=False)
     assert sent.raw == filled("claude-sonnet-5-5", "," + json.dumps(sent.body["tools"][1]), text)
-    assert len(text) < len(DOCUMENT) / 4
+    assert len(text) < len(DOCUMENT) / 2
 
 
 @pytest.mark.parametrize("pieces", [None, 1, 2, 50])

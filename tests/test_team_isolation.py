@@ -109,6 +109,16 @@ def test_what_a_stream_gave_before_it_was_cut_is_its_keys(start_team, provider, 
     assert statuses == [200, 404]
 
 
+def test_a_background_response_is_its_keys_while_it_still_streams(start_team, provider):
+    server = start_team()
+    key = new_key(server)
+    provider.script(Reply("Eleven days.", hang_after=2))
+    api = Responses(server.url, key=key).api
+    with api.create(model="gpt", input="Hi", background=True, stream=True) as events:
+        path = f"/v1/responses/{next(events).response.id}"
+        assert [server.get(path, key=it).status for it in (key, new_key(server))] == [200, 404]
+
+
 def test_an_item_cannot_be_named_as_reasoning_or_inside_a_hidden_round(start_team, provider):
     server = start_team()
     provider.script(Reply(Thinking("PLUM-4471"), "Done."))

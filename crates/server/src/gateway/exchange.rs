@@ -7,6 +7,7 @@ use axum::body::{Body, Bytes};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use bytestring::ByteString;
+use germane_wire::json::Node;
 use germane_wire::reasoning;
 use germane_wire::relay::{Progress, Relay, Setup};
 use germane_wire::request::Request;
@@ -39,6 +40,8 @@ struct Exchange {
     client_has_tools: bool,
     /// What to remember for a request that continues this one, with its conversation's id.
     chain: Option<(Chain, Option<String>)>,
+    /// The client may read or cancel the response by its id while it still streams.
+    needs_id_early: bool,
     ledger: Option<Ledger>,
     record: Record,
 }
@@ -94,6 +97,7 @@ pub async fn run(
         fetched,
         client_has_tools,
         chain,
+        needs_id_early: request.root.get("background").is_some_and(Node::is_true),
         ledger,
         record,
     };
@@ -254,6 +258,13 @@ impl Exchange {
 
     async fn step(&mut self, frames: &mut Frames) -> Result<bool, Error> {
         let more = frames.read(|frame| self.relay.read_frame(frame)).await;
+        if self.needs_id_early
+            && let Some(((chain, _), (id, _))) = self.chain.as_ref().zip(self.relay.ids())
+        {
+            self.needs_id_early = false;
+            let chain = Chain { response_id: Some(id.to_owned()), ..chain.clone() };
+            Box::pin(chain.save(&self.context.app, &self.context.caller, &[id])).await;
+        }
         if self.relay.is_delivered() {
             self.delivered(true).await;
             return Ok(more.unwrap_or(false));
