@@ -7,6 +7,7 @@ use axum::body::{Body, Bytes};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use bytestring::ByteString;
+use germane_wire::json::Node;
 use germane_wire::reasoning;
 use germane_wire::relay::{Progress, Relay, Setup};
 use germane_wire::request::Request;
@@ -39,6 +40,8 @@ struct Exchange {
     client_has_tools: bool,
     /// What to remember for a request that continues this one, with its conversation's id.
     chain: Option<(Chain, Option<String>)>,
+    /// The client may read or cancel the response by its id while it still streams.
+    needs_id_early: bool,
     ledger: Option<Ledger>,
     record: Record,
 }
@@ -83,7 +86,6 @@ pub async fn run(
         chain.chained.ask(request.question());
         (chain, chain::conversation(request))
     });
-    record.sent.push(sent.clone());
     let (originals, fetched, client_has_tools) =
         (Arc::new(draft.originals), Fetched::default(), request.has_tools());
     let exchange = Exchange {
@@ -95,6 +97,7 @@ pub async fn run(
         fetched,
         client_has_tools,
         chain,
+        needs_id_early: request.root.get("background").is_some_and(Node::is_true),
         ledger,
         record,
     };
@@ -113,7 +116,7 @@ async fn first_round(
     loop {
         let body = draft.for_upstream(&context, request, upstream, record.forgot_reasoning).await?;
         record.prepared();
-        let answer = upstream.generate(body.as_bytes()).await?;
+        let answer = send(upstream, &body, record).await?;
         if answer.status.is_success() {
             return Ok(Ok((body, answer)));
         }
@@ -143,6 +146,20 @@ async fn first_round(
             return Ok(Err((status, headers, Body::from(error)).into_response()));
         }
     }
+}
+
+/// Sends a round. It counts unless it fails, as the provider bills it even if the caller leaves.
+async fn send(
+    upstream: &Upstream,
+    body: &ByteString,
+    record: &mut Record,
+) -> Result<Answer, Error> {
+    record.sent.push(body.clone());
+    let answer = upstream.generate(body.as_bytes()).await;
+    if !answer.as_ref().is_ok_and(|answer| answer.status.is_success()) {
+        record.sent.pop();
+    }
+    answer
 }
 
 /// How servers say that a model takes no tools.
@@ -181,8 +198,7 @@ impl Exchange {
                 .map(|sent| sent.continued(entries, last))
         };
         self.sent = sized(self.sent.len(), continued)?.into();
-        let answer = self.upstream.generate(self.sent.as_bytes()).await?;
-        self.record.sent.extend(answer.status.is_success().then(|| self.sent.clone()));
+        let answer = send(&self.upstream, &self.sent, &mut self.record).await?;
         Ok(Next::Round(Box::new(answer)))
     }
 
@@ -242,6 +258,13 @@ impl Exchange {
 
     async fn step(&mut self, frames: &mut Frames) -> Result<bool, Error> {
         let more = frames.read(|frame| self.relay.read_frame(frame)).await;
+        if self.needs_id_early
+            && let Some(((chain, _), (id, _))) = self.chain.as_ref().zip(self.relay.ids())
+        {
+            self.needs_id_early = false;
+            let chain = Chain { response_id: Some(id.to_owned()), ..chain.clone() };
+            Box::pin(chain.save(&self.context.app, &self.context.caller, &[id])).await;
+        }
         if self.relay.is_delivered() {
             self.delivered(true).await;
             return Ok(more.unwrap_or(false));
@@ -281,26 +304,48 @@ impl Exchange {
     /// Runs before the client has the end of its reply, after which it may continue the chain.
     async fn delivered(&mut self, streamed: bool) {
         self.record.status = StatusCode::OK.as_u16();
-        if let Some(ledger) = &self.ledger {
-            Box::pin(ledger.keep(self.relay.take_issued())).await;
+        if let Some(remembering) = self.remember(streamed) {
+            Box::pin(remembering).await;
         }
-        let Some(((mut chain, conversation), (first, last))) =
-            self.chain.take().zip(self.relay.ids())
-        else {
-            return;
-        };
-        chain.response_id = Some(last.to_owned());
-        chain.chained.calls = self.relay.shown().iter().filter_map(Block::call).cloned().collect();
-        let ids: Vec<_> = [if streamed { first } else { last }]
-            .into_iter()
-            .chain(conversation.as_deref())
-            .collect();
-        Box::pin(chain.save(&self.context.app, &self.context.caller, &ids)).await;
+    }
+
+    /// The work of noting what a later request may name, if there is any left.
+    fn remember(&mut self, streamed: bool) -> Option<impl Future<Output = ()> + use<>> {
+        let issued = self.relay.take_issued();
+        let ledger = self.ledger.as_ref().filter(|_| !issued.is_empty()).cloned();
+        let chain = self.chain.take().zip(self.relay.ids());
+        let chain = chain.map(|((mut chain, conversation), (first, last))| {
+            chain.response_id = Some(last.to_owned());
+            chain.chained.calls =
+                self.relay.shown().iter().filter_map(Block::call).cloned().collect();
+            (chain, (if streamed { first } else { last }).to_owned(), conversation)
+        });
+        if ledger.is_none() && chain.is_none() {
+            return None;
+        }
+        let (app, caller) = (self.context.app.clone(), self.context.caller);
+        Some(async move {
+            if let Some(ledger) = ledger {
+                ledger.keep(issued).await;
+            }
+            if let Some((chain, id, conversation)) = chain {
+                let ids: Vec<_> = [&*id].into_iter().chain(conversation.as_deref()).collect();
+                chain.save(&app, &caller, &ids).await;
+            }
+        })
     }
 }
 
 impl Drop for Exchange {
     fn drop(&mut self) {
+        // A conversation stays where it was, so that a retry is compressed as the first try was.
+        self.chain.iter_mut().for_each(|(_, conversation)| *conversation = None);
+        // The client of a stream that was cut short resends the items that it got, or resumes it.
+        if let Some(remembering) = self.remember(true)
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            self.context.app.gateway.recording.spawn_on(remembering, &runtime);
+        }
         let rounds = &self.relay.usage()[..self.record.sent.len().min(self.relay.usage().len())];
         self.record.rounds = rounds.to_vec();
         self.record.output = self.relay.take_output();
