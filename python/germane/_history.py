@@ -66,6 +66,10 @@ def compress(
         )
     )
     result["messages"] = [messages[m] if isinstance(m, int) else m for m in result["messages"]]
+    result["cache"] = {
+        key: _plain(messages[text])["content"] if isinstance(text, int) else text
+        for key, text in result["cache"].items()
+    }
     return result
 
 
@@ -102,7 +106,7 @@ def _to_json(name: str, value: object) -> str:
         raise ValueError(f"{name}: {error}") from None
 
 
-def _plain(value: Any) -> object:
+def _plain(value: Any) -> Any:
     """An SDK's object as its provider would get it."""
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json", by_alias=True, exclude_none=True, warnings=False)

@@ -70,7 +70,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let result = with_scorer(arguments.embedding.open()?.as_ref(), |scorer| {
         history::compress(list.items(), surface, settings, scorer)
     })??;
-    writeln!(io::stdout(), "{}", result.to_json(|entry| entry.json().into()))?;
+    writeln!(io::stdout(), "{}", result.to_json(false))?;
     if io::stderr().is_terminal() || result.missed.is_some() {
         _ = writeln!(io::stderr(), "germane: {}", summary(&result, settings));
     }

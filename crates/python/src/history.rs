@@ -1,14 +1,15 @@
 //! `compress` and `answer_retrievals`, on JSON that the Python face writes and reads.
 
 use germane::Tokenizer;
-use germane_wire::history::{self, Entry, Settings};
+use germane_wire::history::{self, Settings};
 use germane_wire::{Surface, json};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::{embedding, threads, value_error};
 
-/// Compresses a JSON list of messages. In the result, an unchanged message is its index.
+/// Compresses a JSON list of messages. In the result, an unchanged message, or a message's
+/// whole content in the cache, is its index.
 #[pyfunction]
 pub fn compress_history(
     py: Python,
@@ -28,10 +29,7 @@ pub fn compress_history(
         let result = embedding::with_scorer(embedder.as_ref(), |scorer| {
             history::compress(list.items(), surface, settings, scorer)
         })?;
-        Ok(result.map_err(value_error)?.to_json(|entry| match entry {
-            Entry::Same(index, _) => index.to_string().into(),
-            Entry::New(json) => json.into(),
-        }))
+        Ok(result.map_err(value_error)?.to_json(true))
     })
 }
 

@@ -106,7 +106,7 @@ fn a_damaged_request_stays_json_through_every_change() {
         if let Ok(result) =
             history::compress(request.entries(), surface, settings, Ranker::built_in())
         {
-            valid(&result.to_json(|entry| entry.json().into()));
+            valid(&result.to_json(false));
             assert!(result.compressed_tokens <= result.original_tokens);
         }
         let upstream = SURFACES[rng.usize(..3)];

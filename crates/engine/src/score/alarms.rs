@@ -5,9 +5,11 @@
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
+use rayon::prelude::*;
 
 use super::Hits;
 use super::spread::{best_nearby, fading};
+use super::table::PARALLEL_ROWS;
 use crate::words::Cues;
 use crate::{Document, Kind};
 
@@ -57,7 +59,10 @@ pub(super) fn scores(document: &Document) -> Vec<f32> {
         let cued = 0.3 * f32::from(profile.cues.contains(Cues::FAILURE));
         most.max(cued) * if least < 0.0 { 0.1 } else { 1.0 }
     };
-    (0..document.len()).map(score).collect()
+    match document.len() <= PARALLEL_ROWS {
+        true => (0..document.len()).map(score).collect(),
+        false => (0..document.len()).into_par_iter().map(score).collect(),
+    }
 }
 
 /// A log's reports of failure, as a query about one sees them.

@@ -3,8 +3,9 @@
 use std::sync::LazyLock;
 
 use super::alarms::Alarms;
+use super::table::PARALLEL_ROWS;
 use super::{Features, Hits, Network, Scorer, alarms, features, salience, vicinity};
-use crate::math::normalise;
+use crate::math::{mix, normalise};
 use crate::query::Intent;
 use crate::{Document, Kind, Query};
 
@@ -37,6 +38,17 @@ impl Ranker {
         &RANKER
     }
 
+    fn learned(&self, evidence: &Evidence) -> Vec<f32> {
+        let mut features = evidence.features();
+        evidence.review(&mut features, &self.first);
+        let mut logits = self.second.logits(&features);
+        drop(features);
+        logits.iter_mut().for_each(|logit| *logit *= CONFIDENCE);
+        let mut chances = evidence.chances(logits);
+        vicinity::blend(&mut chances, evidence.document, &evidence.hits);
+        chances
+    }
+
     /// The form in which a ranker is built in: the first network's size, then all the weights.
     pub fn to_bytes(&self) -> Vec<u8> {
         let weights = self
@@ -55,14 +67,13 @@ impl Scorer for Ranker {
             return salience::chances(document, true, &alarms::scores(document));
         }
         let evidence = Evidence::new(document, query);
-        let mut features = evidence.features();
-        evidence.review(&mut features, &self.first);
-        let mut logits = self.second.logits(&features);
-        drop(features);
-        logits.iter_mut().for_each(|logit| *logit *= CONFIDENCE);
-        let mut chances = evidence.chances(logits);
-        vicinity::blend(&mut chances, document, &evidence.hits);
-        salience::blend(&mut chances, document, query, &evidence.hits, &evidence.alarms);
+        let learned = || self.learned(&evidence);
+        let salient = || salience::additions(document, query, &evidence.hits, &evidence.alarms);
+        let (mut chances, additions) = match document.len() <= PARALLEL_ROWS {
+            true => (learned(), salient()),
+            false => rayon::join(learned, salient),
+        };
+        additions.iter().for_each(|(others, share)| mix(&mut chances, others, *share));
         chances
     }
 }

@@ -3,19 +3,19 @@
 use super::alarms::Alarms;
 use super::spread::{best_nearby, fading};
 use super::{Hits, oddity};
-use crate::math::{max, mix, normalise};
+use crate::math::{max, normalise};
 use crate::query::Intent;
 use crate::words::Cues;
 use crate::{Document, Kind, Query};
 
-/// Mixes salience into the ranker's chances: much for a vague query, a trace for a pointed one.
-pub(super) fn blend(
-    chances: &mut [f32],
+/// Chances to mix into the ranker's, each with its share: much for a vague query, a trace for a
+/// pointed one.
+pub(super) fn additions(
     document: &Document,
     query: &Query,
     hits: &Hits,
     alarms: &Alarms,
-) {
+) -> Vec<(Vec<f32>, f32)> {
     let share = if hits.pinpoints {
         0.01
     } else if query.intent.contains(Intent::ODDITY) {
@@ -27,22 +27,18 @@ pub(super) fn blend(
     } else {
         0.01
     };
-    mix(chances, &self::chances(document, share >= 0.1, &alarms.all), share);
-    mix_scores(chances, alarms.named.clone(), 0.4 * max(&alarms.named));
+    let mut additions = vec![
+        (chances(document, share >= 0.1, &alarms.all), share),
+        (alarms.named.clone(), 0.4 * max(&alarms.named)),
+    ];
     // No word of "which is slowest?" or "what is using the CPU?" is in the row that answers it.
     let ranks = query.intent.intersects(Intent::HIGHEST | Intent::LOWEST);
     if !hits.pinpoints && (ranks || hits.names_a_column) {
-        let standing_out = oddity::scores(document, query.intent);
-        mix_scores(chances, standing_out, if ranks { 0.3 } else { 0.1 });
+        additions.push((oddity::scores(document, query.intent), if ranks { 0.3 } else { 0.1 }));
     }
-}
-
-/// Gives a share of the chances to the segments with a score, if there are any.
-fn mix_scores(chances: &mut [f32], mut scores: Vec<f32>, share: f32) {
-    if max(&scores) > 0.0 {
-        normalise(&mut scores);
-        mix(chances, &scores, share);
-    }
+    additions.retain(|(scores, _)| max(scores) > 0.0);
+    additions.iter_mut().for_each(|(scores, _)| normalise(scores));
+    additions
 }
 
 /// Each segment's share of what stands out. Comparing records field by field is `thorough`.

@@ -103,13 +103,16 @@ impl Draft {
                     cache.push(Stored {
                         key,
                         json: transcript(&inventory.messages[fold.clone()]).into(),
+                        content_of: None,
                     });
                     index = fold.end;
                     continue;
                 }
                 Some(Cut { key, stub, texts: Some(texts), .. }) => {
                     replace_texts(inventory, &mut patch, message, &texts, &stub);
-                    cache.push(Stored { key, json: joined_texts(message) });
+                    let json = joined_texts(message);
+                    let is_content = message.node.get("content").is_some_and(|it| it.raw() == json);
+                    cache.push(Stored { key, json, content_of: is_content.then_some(index) });
                 }
                 None => {}
             }

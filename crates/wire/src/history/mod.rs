@@ -103,7 +103,16 @@ pub fn compress<'a>(
 
     let query = task.map(|task| task.query).unwrap_or_default();
     let query = Query::new(&query[..query.floor_char_boundary(germane::MAX_QUERY_BYTES)])?;
-    let draft = spend::budget(&inventory, scorer.score(&document, &query));
+    let find_repeats = || repeats::find(&document, &inventory.slots);
+    let mut repeats = None;
+    // The scorer stays on this thread, where it may wait for a provider.
+    let chances = rayon::in_place_scope(|scope| {
+        if bytes >= inventory::PARALLEL_BYTES {
+            scope.spawn(|_| repeats = Some(find_repeats()));
+        }
+        scorer.score(&document, &query)
+    });
+    let draft = spend::budget(&inventory, chances, &repeats.unwrap_or_else(find_repeats));
     let mut result = match draft.tokens < original && draft.removes_text() {
         true => draft.write(&inventory, original),
         false => unchanged(original, None),

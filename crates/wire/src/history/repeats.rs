@@ -8,15 +8,26 @@ use super::inventory::Slot;
 /// A text is a repeat when this share of its bytes stands again later.
 const REPEATED_SHARE: f64 = 0.7;
 
-/// Moves the chances of repeated segments to their latest copy.
-/// Returns for each slot whether it is such a repeat.
-pub(super) fn defer_to_latest(
-    document: &Document,
-    slots: &[Slot],
-    chances: &mut [f32],
-) -> Vec<bool> {
+/// The texts that are repeats.
+pub(super) struct Repeats {
+    /// For each slot, whether it is one.
+    pub of_slots: Vec<bool>,
+    /// Their repeated segments, each with its latest copy.
+    copies: Vec<(usize, usize)>,
+}
+
+impl Repeats {
+    /// Moves the chances of repeated segments to their latest copy.
+    pub fn defer_to_latest(&self, chances: &mut [f32]) {
+        for &(segment, copy) in &self.copies {
+            chances[copy] = chances[copy].max(std::mem::take(&mut chances[segment]));
+        }
+    }
+}
+
+pub(super) fn find(document: &Document, slots: &[Slot]) -> Repeats {
     let mut latest = FxHashMap::with_capacity_and_hasher(document.len(), Default::default());
-    let mut repeats = vec![true; slots.len()];
+    let mut repeats = Repeats { of_slots: vec![true; slots.len()], copies: Vec::new() };
     let content = |segment| without_line_number(document.segment_text(segment));
     for (at, slot) in slots.iter().enumerate().rev() {
         let Some(segments) = slot.part.map(|part| document.part(part)) else { continue };
@@ -30,9 +41,10 @@ pub(super) fn defer_to_latest(
                 copies.push((segment, copy));
             }
         }
-        repeats[at] = slot.stub_tokens.is_some() && repeated as f64 > bytes as f64 * REPEATED_SHARE;
-        for (segment, copy) in copies.into_iter().filter(|_| repeats[at]) {
-            chances[copy] = chances[copy].max(std::mem::take(&mut chances[segment]));
+        repeats.of_slots[at] =
+            slot.stub_tokens.is_some() && repeated as f64 > bytes as f64 * REPEATED_SHARE;
+        if repeats.of_slots[at] {
+            repeats.copies.extend(copies);
         }
     }
     repeats

@@ -41,6 +41,8 @@ pub struct Stored<'a> {
     pub key: String,
     /// The text as a JSON string, escaped as it came.
     pub json: Cow<'a, str>,
+    /// The index of the message whose `content` is exactly this string, if there is one.
+    pub content_of: Option<usize>,
 }
 
 /// Why compression was not attempted.
@@ -86,20 +88,31 @@ impl<'a> Compacted<'a> {
         }
     }
 
-    /// The result in the shape of `litellm.compress()`, with `spell` giving each message's JSON.
-    pub fn to_json(&self, spell: impl for<'e> Fn(&'e Entry) -> Cow<'e, str>) -> String {
+    /// The result in the shape of `litellm.compress()`. For a caller that still has the messages,
+    /// `by_index` puts a message's index in place of that message or of its stored content.
+    pub fn to_json(&self, by_index: bool) -> String {
+        let spell = |index: Option<usize>, json| match index.filter(|_| by_index) {
+            Some(index) => Cow::Owned(index.to_string()),
+            None => Cow::Borrowed(json),
+        };
         let (original, compressed) = (self.original_tokens, self.compressed_tokens);
         let removed = 1.0 - compressed.max(1) as f64 / original.max(1) as f64;
         let mut out = String::from("{\"messages\":[");
         for (at, entry) in self.messages.iter().enumerate() {
-            out.extend([if at == 0 { "" } else { "," }, &spell(entry)]);
+            let index = if let Entry::Same(index, _) = entry { Some(*index) } else { None };
+            out.extend([if at == 0 { "" } else { "," }, &spell(index, entry.json())]);
         }
         out += &format!(
             "],\"original_tokens\":{original},\"compressed_tokens\":{compressed},\
              \"compression_ratio\":{removed:.4},\"cache\":{{"
         );
-        for (at, Stored { key, json }) in self.cache.iter().enumerate() {
-            out.extend([if at == 0 { "" } else { "," }, &json::quote(key), ":", json]);
+        for (at, Stored { key, json, content_of }) in self.cache.iter().enumerate() {
+            out.extend([
+                if at == 0 { "" } else { "," },
+                &json::quote(key),
+                ":",
+                &spell(*content_of, json),
+            ]);
         }
         out.extend(["},\"tools\":[", self.tool.as_deref().unwrap_or_default(), "]"]);
         if let Some(why) = self.skipped {

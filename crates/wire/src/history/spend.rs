@@ -3,8 +3,9 @@
 use germane::Selector;
 
 use super::draft::Draft;
+use super::folds;
 use super::inventory::{Inventory, Slot};
-use super::{folds, repeats};
+use super::repeats::Repeats;
 use crate::conversation::Role;
 
 /// The share of the room for the latest messages, whole, however little they match.
@@ -16,11 +17,11 @@ const RECENCY_BONUS: f32 = 0.25;
 /// Segments less likely than this are not bought to fill the budget up, so repeats stay out.
 const LEAST_WORTH: f32 = 1e-18;
 
-pub(super) fn budget(inventory: &Inventory, mut chances: Vec<f32>) -> Draft {
+pub(super) fn budget(inventory: &Inventory, mut chances: Vec<f32>, repeats: &Repeats) -> Draft {
     // Other counters, LiteLLM's among them, find about a percent more in the same text.
     let (document, target) = (inventory.document, inventory.settings.target);
     let target = target - target / 64;
-    let repeats = repeats::defer_to_latest(document, &inventory.slots, &mut chances);
+    repeats.defer_to_latest(&mut chances);
     let step = RECENCY_BONUS / chances.len() as f32;
     for (at, chance) in chances.iter_mut().enumerate() {
         *chance *= 1.0 - RECENCY_BONUS / 2.0 + step * at as f32;
@@ -28,7 +29,7 @@ pub(super) fn budget(inventory: &Inventory, mut chances: Vec<f32>) -> Draft {
     let folds = folds::choose(inventory, &chances);
     let mut selector = Selector::new(document, &chances, true);
     let mut open = Vec::new();
-    for (slot, repeat) in inventory.slots.iter().zip(repeats) {
+    for (slot, &repeat) in inventory.slots.iter().zip(&repeats.of_slots) {
         let next_fold = folds.get(folds.partition_point(|fold| fold.end <= slot.message));
         let folded = next_fold.is_some_and(|fold| fold.contains(&slot.message));
         match slot.part {
