@@ -68,7 +68,7 @@ fn handbook() -> String {
 }
 
 fn keeps_the_rule_on_pets(embedder: Option<&Embedder>, query: &str) -> bool {
-    let (text, options) = (handbook(), Options::from(Target::Ratio(5.0)));
+    let (text, options) = (handbook(), Options::from(Target::Ratio(7.0)));
     let (document, query) = (Document::new(&text, &options).unwrap(), Query::new(query).unwrap());
     let result = with_scorer(embedder, |scorer| compress_with(&document, &query, scorer, &options));
     result.unwrap().unwrap().text.contains("dogs and cats")
