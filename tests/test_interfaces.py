@@ -11,7 +11,9 @@ from samples import report
 from served import clean_environment
 from service_texts import SINGLE
 
-CLAUSES = report(f"{FACT[:-1]}, and the depot, which opens late, labels all the spare crates.")
+CLAUSES = report(FACT).replace(
+    " before the doors close.", ", and the night porter then locks the gate, as the rules demand."
+)
 
 
 def compress(binary, home, text, *flags, **env):

@@ -19,6 +19,9 @@ class EmbeddingError(RuntimeError): ...
 
 @final
 class CompressedText:
+    def __new__(
+        cls, fields: tuple[str, int, int, str, list[tuple[int, int]], str | None]
+    ) -> CompressedText: ...
     @property
     def text(self) -> str: ...
     @property

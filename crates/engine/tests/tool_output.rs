@@ -365,6 +365,13 @@ mod rankings {
     }
 
     #[test]
+    fn hours_are_longer_than_seconds() {
+        let took = |n| if n == 57 { "1h".to_owned() } else { format!("{}s", 2 + n * 7 % 55) };
+        let table = format!("job,took\n{}", repeat(150, |n| format!("load{n},{}\n", took(n))));
+        assert_keeps(&within(50, &table, "Which is slowest?"), &["load57,1h"]);
+    }
+
+    #[test]
     fn the_largest_and_the_smallest_stay_whatever_their_units() {
         let size = |n| match n {
             57 => "1.2G".to_owned(),
@@ -403,7 +410,18 @@ mod calls {
         assert_eq!(ask("\"sudo git status -s | cat 2>&1\""), unasked);
         assert_eq!(ask("[\"bash\", \"-lc\", \"git status\"]"), unasked);
         assert_eq!(ask("\"sh -c 'git status'\""), unasked);
+        assert!(ask("\"grep part71>out && sh -c ls\"").contains("part71.py"));
         assert!(ask("\"git status | grep part71\"").contains("part71.py"));
+    }
+
+    #[test]
+    fn a_request_for_everything_is_heard_beside_a_long_call_and_in_any_argument() {
+        let long = serde_json::json!({"notes": repeat(12, |n| filler(n) + "\n")});
+        let sql = r#"sql: {"command": "SELECT id, state FROM parts"}"#;
+        for query in [&format!("fetch: {long}\nSummarise this."), sql] {
+            let result = checked(&status(120), query, Options::default());
+            assert_eq!(result.unchanged, Some(Unchanged::RequestNeedsAll), "{query}");
+        }
     }
 
     #[test]
@@ -445,6 +463,28 @@ mod titles {
     }
 
     #[test]
+    fn a_sentence_that_starts_with_a_version_or_a_date_heads_nothing() {
+        for start in ["Version 2.0 of the", "12.03.2024 - we met the", "4.2.1 The"] {
+            let text = format!(
+                "{start} depot reviews all of the\nweekly orders.\n\n{}\n\n{FACT}\n",
+                paragraph(1)
+            );
+            assert_eq!(with_its_needs(&text, FACT).trim(), FACT);
+        }
+    }
+
+    #[test]
+    fn a_nested_term_stands_under_the_outer_one() {
+        let inner = format!("<dl><dt>moor()</dt><dd>{FACT}</dd></dl>");
+        let page = format!(
+            "<html><dl><dt>class Airship</dt><dd><p>{}</p>{inner}</dd></dl></html>",
+            paragraph(0)
+        );
+        let kept = with_its_needs(&page, FACT);
+        assert!(kept.contains("class Airship") && kept.contains("moor()"), "{kept}");
+    }
+
+    #[test]
     fn latex_sections_directives_and_defined_terms_head_what_follows() {
         let layouts = [
             ("\\section{Part #}", "\nBODY\n"),
@@ -477,6 +517,9 @@ mod titles {
         let wrapped = "Each client should also handle the case where the answer takes too long\n   to arrive at all.";
         let page = format!("<html><body><pre>\n   {wrapped} {}\n</pre></body></html>", filler(1));
         assert!(segment_with(&page, "Each client").contains("to arrive at all."));
+        let log = repeat(9, |n| format!("10:00:0{n} loaded crate {n}\n"));
+        let page = format!("<html><pre>\n{}\n{log}</pre></html>", filler(0));
+        assert_eq!(segment_with(&page, "crate 4"), "10:00:04 loaded crate 4\n");
     }
 }
 

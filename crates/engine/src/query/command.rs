@@ -12,30 +12,53 @@ const RUNNERS: &str = "sudo time env xargs python python3 bash sh";
 const SUBJECTS: &str =
     "aux pod pods nodes all events services deployments ps list ls run build test lint check";
 
+/// What the next plain word of a command is.
+#[derive(Clone, Copy, PartialEq)]
+enum Next {
+    Program,
+    Subcommand,
+    SubjectOrArgument,
+    Argument,
+}
+
 /// Appends a command's patterns, paths, names and quoted text, without its programs and flags.
 pub(super) fn arguments(command: &str, text: &mut String) {
     let listed = |list: &str, word: &str| list.split(' ').any(|known| known == word);
-    let script = ["sh -c ", "sh -lc "].iter().find_map(|shell| command.split_once(shell));
-    let command = script.map_or(command, |(_, script)| script.trim_matches(['"', '\'']));
-    let (mut skipping, mut in_suite, mut quote) = (1, false, None);
-    for piece in command.split_inclusive(char::is_whitespace) {
+    let (mut next, mut quote) = (Next::Program, None);
+    for piece in script(command).split_inclusive(char::is_whitespace) {
         let (word, quoted) = (piece.trim_end(), quote.is_some());
         for mark in word.chars().filter(|mark| matches!(mark, '"' | '\'')) {
             quote = if quote == Some(mark) { None } else { quote.or(Some(mark)) };
         }
-        if quoted || word.contains(['"', '\'']) {
-            text.push_str(piece);
-            skipping = 0;
-        } else if matches!(word, "|" | "||" | "&&" | ";") {
-            (skipping, in_suite) = (1, false);
-        } else if word.starts_with('-') {
-            text.extend(word.split_once('=').map(|(_, value)| [value, " "]).into_iter().flatten());
-        } else if word.is_empty() || word.contains('>') || listed(RUNNERS, word) {
-        } else if skipping > 0 {
-            skipping = usize::from(!in_suite && listed(SUITES, word));
-            in_suite |= skipping > 0;
-        } else if !(in_suite && listed(SUBJECTS, word)) {
-            text.push_str(piece);
+        let redirects = word.trim_start_matches(['1', '2', '&']).starts_with('>');
+        let (said, after) = match next {
+            _ if quoted || word.contains(['"', '\'']) => (piece, Next::Argument),
+            _ if matches!(word, "|" | "||" | "&&" | ";") => ("", Next::Program),
+            _ if word.starts_with('-') => (piece.split_once('=').map_or("", |it| it.1), next),
+            _ if word.is_empty() || redirects => ("", next),
+            Next::Program if listed(RUNNERS, word) => ("", next),
+            Next::Program if listed(SUITES, word) => ("", Next::Subcommand),
+            // A script's name tells what it is about.
+            Next::Program if word.contains('.') => (piece, Next::Argument),
+            Next::Program => ("", Next::Argument),
+            Next::Subcommand => ("", Next::SubjectOrArgument),
+            Next::SubjectOrArgument if listed(SUBJECTS, word) => ("", next),
+            Next::SubjectOrArgument | Next::Argument => (piece, next),
+        };
+        text.push_str(said);
+        next = after;
+    }
+}
+
+/// What `sh -c '…'` runs, or else the command itself.
+fn script(command: &str) -> &str {
+    let mut words = command.splitn(3, ' ');
+    match [words.next(), words.next(), words.next()] {
+        [Some(shell), Some("-c" | "-lc"), Some(script)]
+            if shell.ends_with("sh") && !shell.contains('.') =>
+        {
+            script.trim_matches(['"', '\''])
         }
+        _ => command,
     }
 }

@@ -19,8 +19,9 @@ bitflags::bitflags! {
         const ODDITY = 1 << 5;
         /// Sets a range or excludes something, so rows that share no word with it may count.
         const FILTER = 1 << 6;
-const HIGHEST = 1 << 7;
-const LOWEST = 1 << 8;
+        /// Asks for an end of a ranking.
+        const HIGHEST = 1 << 7;
+        const LOWEST = 1 << 8;
     }
 }
 
@@ -68,11 +69,11 @@ const INTENTS: [(Intent, &str); 9] = [
     ),
     (
         Intent::HIGHEST,
-        " most | top | highest | largest | biggest | longest | slowest | heaviest | busiest | maximum | max | peak | worst | eating | hogging | meisten | größte| самы|가장|最",
+        " most | top | highest | largest | biggest | longest | slowest | heaviest | busiest | maximum | max | peak | worst | eating | hogging | meisten | größte| самы|가장|最大|最多|最高|最长|最慢|最も",
     ),
     (
         Intent::LOWEST,
-        " least | fewest | lowest | smallest | shortest | cheapest | fastest | minimum | min | wenigsten | kleinste| самы|가장|最",
+        " the least | fewest | lowest | smallest | shortest | cheapest | fastest | minimum | min | wenigsten | kleinste| самы|가장|最小|最少|最低|最短|最快|最も",
     ),
 ];
 

@@ -39,9 +39,9 @@ impl Query {
         }
         let head = query.floor_char_boundary(READ_BYTES);
         let tail = query.ceil_char_boundary(query.len().saturating_sub(READ_BYTES)).max(head);
-        let PlainText { text, title_end, asks } =
+        let PlainText { text, title_end, request_end, asks } =
             tool_call::plain_text(&[&query[..head], &query[tail..]].join("\n"));
-        let (intent, scope) = intent::read(&text);
+        let (intent, scope) = intent::read(if asks { &text[..request_end] } else { &text });
         let (terms, phrases, words) = terms::read(&text, title_end, intent);
         // The database has chosen the rows already, and no question narrows them further.
         let scope = if !asks && intent::is_sql(&text) { Scope::Whole } else { scope };

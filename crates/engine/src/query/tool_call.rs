@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::command;
+use super::{command, intent};
 use crate::words::unescape;
 
 const COMMAND_KEYS: [&str; 2] = ["command", "cmd"];
@@ -16,6 +16,8 @@ pub(super) struct PlainText {
     pub text: String,
     /// The title is the calls' values and the first line of the rest.
     pub title_end: usize,
+    /// After this come only the bodies of long arguments.
+    pub request_end: usize,
     /// Whether it says anything besides its calls.
     pub asks: bool,
 }
@@ -47,7 +49,8 @@ pub(super) fn plain_text(query: &str) -> PlainText {
     }
     let asked = asked.trim_start();
     let title_end = calls.len() + asked.find('\n').unwrap_or(asked.len());
-    PlainText { text: [&calls, asked, "\n", &bodies].concat(), title_end, asks: !asked.is_empty() }
+    let (request_end, asks) = (calls.len() + asked.len(), !asked.is_empty());
+    PlainText { text: [&calls, asked, "\n", &bodies].concat(), title_end, request_end, asks }
 }
 
 fn call<'a>(rest: &'a str, line: &'a str) -> Option<(&'a str, Value, &'a str)> {
@@ -71,7 +74,7 @@ fn values(value: &Value, key: &str, text: &mut String) {
             let words: Vec<&str> = words.iter().filter_map(Value::as_str).collect();
             values(&words.join(" ").into(), key, text);
         }
-        Value::String(line) if COMMAND_KEYS.contains(&key) => {
+        Value::String(line) if COMMAND_KEYS.contains(&key) && !intent::is_sql(line) => {
             command::arguments(line, text);
             text.push('\n');
         }

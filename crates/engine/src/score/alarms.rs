@@ -33,7 +33,7 @@ const SPELLINGS: [(f32, &str); 3] = [
 
 /// What stands around a count of failures, or an exit status, of zero.
 const ALL_CLEAR: &str = " 0 fail| 0 err|rrors: 0|ailures: 0|ailed: 0|ailed=0|exited with 0|o errors|\
-                         -Werror|no-error|... ok|PASS|✓|✔";
+                         -Werror|no-error|... ok|PASSED|PASS |PASS:|✓|✔";
 
 /// For each segment, how surely it reports a failure, from 0 to 1.
 pub(super) fn scores(document: &Document) -> Vec<f32> {

@@ -102,6 +102,9 @@ fn number(cell: &str) -> Option<f64> {
     let digits = amount.trim_end_matches(|c: char| c.is_alphabetic() || c == '%');
     let scale = match amount[digits.len()..].trim_end_matches(['B', 'i']) {
         "ms" => 1e-3,
+        "m" | "min" => 60.0,
+        "h" => 3600.0,
+        "d" => 86_400.0,
         "k" | "K" => 1e3,
         "M" => 1e6,
         "G" => 1e9,
@@ -142,7 +145,7 @@ pub(super) fn scores(document: &Document, intent: Intent) -> Vec<f32> {
 fn for_each_cell(document: &Document, at: usize, listing: bool, mut found: impl FnMut(u64, &str)) {
     let (segment, text) = (document.segments()[at], document.segment_text(at));
     let template = document.index.profiles[at].template;
-    let records = text.lines().filter(|line| !line.trim_ascii().is_empty());
+    let records = text.split(['\n', '\r']).filter(|line| !line.trim_ascii().is_empty());
     match (segment.kind, segment.format) {
         (Kind::Row | Kind::Field, Format::Json | Format::Yaml) => {
             let pairs = text.split([',', '\n', '{']).filter_map(|pair| pair.split_once(':'));

@@ -42,15 +42,15 @@ pub(super) fn additions(
 }
 
 /// Each segment's share of what stands out. Comparing records field by field is `thorough`.
-/// `reports` has [`alarms::scores`](super::alarms::scores), or is empty.
-pub(super) fn chances(document: &Document, thorough: bool, reports: &[f32]) -> Vec<f32> {
+/// `alarms` has [`alarms::scores`](super::alarms::scores), or is empty.
+pub(super) fn chances(document: &Document, thorough: bool, alarms: &[f32]) -> Vec<f32> {
     let index = &document.index;
     let odd = if thorough {
         oddity::scores(document, Intent::empty())
     } else {
         vec![0.0; document.len()]
     };
-    let mut alarms = vec![0.0; document.len()];
+    let mut failures = vec![0.0; document.len()];
     let mut chances = Vec::with_capacity(document.len());
     for (at, (segment, profile)) in document.segments().iter().zip(&index.profiles).enumerate() {
         let fresh = 1.0 / (1.0 + 4.0 * profile.repeat as f32);
@@ -68,8 +68,8 @@ pub(super) fn chances(document: &Document, thorough: bool, reports: &[f32]) -> V
                 let cue =
                     |cues: Cues, weight: f32| weight * f32::from(profile.cues.intersects(cues));
                 let passing = 1.0 - cue(Cues::SUCCESS, 0.8);
-                let alarm = (cue(Cues::FAILURE, 40.0)
-                    + reports.get(at).map_or(0.0, |sure| 100.0 * sure * sure)
+                let failure = (cue(Cues::FAILURE, 40.0)
+                    + alarms.get(at).map_or(0.0, |sure| 100.0 * sure * sure)
                     + cue(Cues::TROUBLE, 20.0)
                     + cue(Cues::WARNING, 10.0))
                     * passing;
@@ -77,16 +77,16 @@ pub(super) fn chances(document: &Document, thorough: bool, reports: &[f32]) -> V
                 let ending = f32::from(segment.kind == Kind::Line)
                     * (40.0 + cue(Cues::OUTCOME | Cues::SUCCESS, 80.0))
                     / (to_end * to_end);
-                alarms[at] = alarm * fresh * fresh;
+                failures[at] = failure * fresh * fresh;
                 (information.min(4.0) * (0.1 + fresh) * early + 10.0 / template) * 0.3
-                    + alarms[at]
+                    + failures[at]
                     + ending
                     + 100.0 * odd[at]
             }
         });
     }
     // A failure's location and values stand beside it.
-    let [before, after] = best_nearby(&alarms, &fading(&document.costs, 30.0));
+    let [before, after] = best_nearby(&failures, &fading(&document.costs, 30.0));
     for (at, chance) in chances.iter_mut().enumerate() {
         *chance +=
             f32::from(document.kind(at) == Kind::Line) * (0.3 * before[at] + 0.1 * after[at]);

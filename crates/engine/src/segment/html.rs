@@ -3,7 +3,7 @@
 
 use super::builder::Nest;
 use super::detect::is_wordy;
-use super::lines::{Line, after_space, lines};
+use super::lines::{Line, after_space, is_stamped, lines};
 use super::tags::{Shape, Tag, next_tag, tags};
 use super::{Builder, Format, Grain, Kind, Role, sentences};
 
@@ -63,8 +63,14 @@ fn class(name: &str) -> Class {
 pub(super) fn segment(builder: &mut Builder, end: usize) -> bool {
     let Some(end) = extent(builder.text, builder.position(), end) else { return false };
     let floor = builder.depth();
-    let mut page =
-        Page { floor, tables: Vec::new(), chrome: 0, run: None, markup_end: builder.position() };
+    let mut page = Page {
+        floor,
+        tables: Vec::new(),
+        chrome: 0,
+        definitions: 0,
+        run: None,
+        markup_end: builder.position(),
+    };
     let mut at = builder.position();
     while at < end {
         let tag = next_tag(builder.text, at, end);
@@ -124,7 +130,9 @@ struct Page {
     floor: usize,
     /// For each open table, the builder's depth outside it and whether it has a header.
     tables: Vec<(usize, bool)>,
+    /// How many elements of chrome, and lists of definitions, are open.
     chrome: usize,
+    definitions: usize,
     /// Where the text that is not yet segmented starts.
     run: Option<usize>,
     markup_end: usize,
@@ -160,6 +168,7 @@ impl Page {
             {
                 markup(builder, tag.start, false);
 
+                let level = if level == TERM_LEVEL { level + self.definitions } else { level };
                 builder.open_headed(
                     Nest { role: Role::Section, floor: self.floor(), level },
                     whole(close),
@@ -167,7 +176,11 @@ impl Page {
                     Format::Html,
                 );
             }
-            (Class::Definitions, Shape::Close) => builder.close_level(self.floor(), TERM_LEVEL),
+            (Class::Definitions, Shape::Open) => self.definitions += 1,
+            (Class::Definitions, Shape::Close) => {
+                builder.close_level(self.floor(), TERM_LEVEL + self.definitions);
+                self.definitions = self.definitions.saturating_sub(1);
+            }
             (Class::Table, Shape::Open) if builder.has_room() => {
                 markup(builder, tag.start, false);
                 self.tables.push((builder.depth(), false));
@@ -227,14 +240,21 @@ impl Page {
 /// Segments a `<pre>` by lines, or by sentences where a paragraph was only wrapped, as in an RFC.
 fn preformatted(builder: &mut Builder, end: usize) {
     while let Some(first) = builder.line(end) {
-        let is_wrapped = |line: &Line| line.text.len() > 50 && is_wordy(line.text);
-        let mut paragraph =
-            lines(builder.text, first.start, end).take_while(|line| !line.is_blank());
-        let rest =
-            paragraph.next().filter(is_wrapped).filter(|_| !first.text.contains(['=', '{', '#']));
-        match rest.and_then(|_| paragraph.take(MOST_WRAPPED_LINES).last()) {
-            Some(last) => sentences::segment(builder, last.end, Kind::Sentence, Format::Html),
-            None => sentences::pieces(builder, first.end, Kind::Line, Format::Html),
+        let is_full = |line: &Line| {
+            line.text.len() > 50 && is_wordy(line.text) && !line.text.contains(['=', '{', '#'])
+        };
+        // Only a paragraph's last line is short.
+        let mut last = first;
+        for line in lines(builder.text, first.end, end).take(MOST_WRAPPED_LINES) {
+            let is_prose = line.text.trim_ascii_start().starts_with(char::is_alphabetic);
+            if !is_full(&last) || !is_prose || is_stamped(line.text) {
+                break;
+            }
+            last = line;
+        }
+        match last.start > first.start {
+            true => sentences::segment(builder, last.end, Kind::Sentence, Format::Html),
+            false => sentences::pieces(builder, first.end, Kind::Line, Format::Html),
         }
     }
 }

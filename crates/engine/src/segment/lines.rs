@@ -120,9 +120,13 @@ pub(super) fn is_release(text: &str, line: Line) -> bool {
     let labelled = labels.iter().find_map(|label| line.text.strip_prefix(label));
     let version = labelled.unwrap_or(line.text);
     let rest = version.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
-    let parts =
-        version[..version.len() - rest.len()].split('.').filter(|part| !part.is_empty()).count();
-    packaged || (parts >= 2 + usize::from(labelled.is_none()) && parts < 4 && !rest.ends_with('.'))
+    let parts: Vec<&str> = version[..version.len() - rest.len()].split('.').collect();
+    let is_version = (2 + usize::from(labelled.is_none())..4).contains(&parts.len())
+        && parts.iter().all(|part| (1..4).contains(&part.len()));
+    // A sentence may start with a version too, but goes on with a word.
+    let is_bare =
+        !rest.trim_ascii_start().starts_with(char::is_alphabetic) || !rest.starts_with(' ');
+    packaged || (is_version && (is_bare || rest.contains("  ")) && !rest.ends_with('.'))
 }
 
 /// Whether a line is the first, or follows a blank one.

@@ -117,7 +117,7 @@ fn turn(builder: &mut Builder, line: Line, label: usize, cast: &Cast, floor: usi
 
 /// Whether others speak nearby, or this speaker again. `Dune: Part Two is a film` is no turn.
 fn has_company(text: &str, line: Line, label: usize, end: usize) -> bool {
-    let mut next = lines(text, line.end, end).filter(|line| !line.is_blank()).take(2);
+    let mut next = lines(text, line.end, end).filter(|line| !line.is_blank()).take(6);
     next.any(|next| speakers::label(next.text).is_some() && !is_bare_link(next.text))
         || speakers::recurs(text, line, &line.text[..label])
 }
