@@ -415,6 +415,22 @@ mod calls {
     }
 
     #[test]
+    fn a_script_that_calls_a_tool_counts_as_that_call() {
+        let text = repeat(120, |n| if n == 57 { FACT.to_owned() } else { paragraph(n) } + "\n\n");
+        let ask = |call: &str| {
+            checked(&text, &format!("{call}\nWhere does the zeppelin moor?"), Options::default())
+        };
+        let direct = ask(r#"run: {"cmd": "cat depot.txt"}"#);
+        assert!(direct.ratio() > 5.0);
+        for script in [
+            r#"exec: const r = await tools.run({cmd:"cat depot.txt"}); text(r.output)"#,
+            "exec: const r = await tools.run({\n  cmd: \"cat depot.txt\"\n});\ntext(r.output);",
+        ] {
+            assert_eq!(ask(script), direct, "{script}");
+        }
+    }
+
+    #[test]
     fn a_request_for_everything_is_heard_beside_a_long_call_and_in_any_argument() {
         let long = serde_json::json!({"notes": repeat(12, |n| filler(n) + "\n")});
         let sql = r#"sql: {"command": "SELECT id, state FROM parts"}"#;

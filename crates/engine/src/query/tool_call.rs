@@ -27,11 +27,13 @@ pub(super) fn plain_text(query: &str) -> PlainText {
     let [mut calls, mut asked, mut bodies] = [const { String::new() }; 3];
     let mut rest = query;
     while let Some(line) = rest.split_inclusive('\n').next() {
-        if let Some((name, arguments, after)) = call(rest, line) {
+        if let Some((name, arguments, after)) = call(rest, line).or_else(|| script(rest, line)) {
             let start = calls.len();
             values(&arguments, "", &mut calls);
             // With no arguments to go by, `get_errors` says something. Beside them it misleads.
-            let is_shell = COMMAND_KEYS.iter().any(|key| arguments.get(key).is_some());
+            let runs = |call: &Value| COMMAND_KEYS.iter().any(|key| call.get(key).is_some());
+            let is_shell =
+                runs(&arguments) || arguments.as_array().is_some_and(|all| all.iter().any(runs));
             if !is_shell && !calls[start..].contains(char::is_alphabetic) {
                 calls.push_str(&name.replace('_', " "));
                 calls.push('\n');
@@ -62,6 +64,32 @@ fn call<'a>(rest: &'a str, line: &'a str) -> Option<(&'a str, Value, &'a str)> {
     let mut values = serde_json::Deserializer::from_str(&rest[brace..]).into_iter::<Value>();
     let arguments = values.next()?.ok()?;
     Some((name, arguments, &rest[brace + values.byte_offset()..]))
+}
+
+/// A call whose argument is a script that calls tools, as in
+/// `exec: const r = await tools.run({cmd: "ls"});`. Its strings stand for its arguments.
+fn script<'a>(rest: &'a str, line: &'a str) -> Option<(&'a str, Value, &'a str)> {
+    let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let (name, code) = line.split_once(": ")?;
+    if !name.chars().all(is_name) || !code.contains("await ") || !code.contains('(') {
+        return None;
+    }
+    let is_code = |line: &&str| {
+        line.starts_with(' ') || line.trim_end().ends_with([';', ',', '{', '}', '(', ')'])
+    };
+    let more: usize =
+        rest[line.len()..].split_inclusive('\n').take_while(is_code).map(str::len).sum();
+    let (mut code, after) = rest.split_at(line.len() + more);
+    let mut strings = Vec::new();
+    while let Some(quote) = code.find('"') {
+        let mut reader = serde_json::Deserializer::from_str(&code[quote..]).into_iter::<String>();
+        let Some(Ok(string)) = reader.next() else { break };
+        let key = code[..quote].trim_end_matches([':', ' ']).rsplit(|c| !is_name(c)).next()?;
+        strings.push(serde_json::json!({ key: string }));
+        code = &code[quote + reader.byte_offset()..];
+    }
+    // With no strings to go by, the script's own words may say something.
+    (!strings.is_empty()).then(|| (name, strings.into(), after))
 }
 
 fn values(value: &Value, key: &str, text: &mut String) {
