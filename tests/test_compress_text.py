@@ -1,11 +1,10 @@
+import pickle
 import subprocess
 import sys
 import threading
 from importlib import resources
 
 import germane
-import pickle
-
 import pytest
 from samples import report
 

@@ -57,6 +57,9 @@ fn spans_and_gaps(text: &str, options: &Options, result: &Compressed) {
         let mut starts = if gap.is_empty() { 0..=0 } else { 0..=joint };
         let start = if is_end {
             starts.next_back()
+        } else if span.end == text.len() {
+            // A last span of white space would also match inside the joint.
+            starts.find(|&at| &output[at..] == kept)
         } else {
             starts.find(|&at| output[at..].starts_with(kept))
         };
