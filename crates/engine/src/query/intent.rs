@@ -25,6 +25,13 @@ bitflags::bitflags! {
     }
 }
 
+impl Intent {
+    /// Whether the query asks for either end of a ranking.
+    pub fn ranks(self) -> bool {
+        self.intersects(Self::HIGHEST | Self::LOWEST)
+    }
+}
+
 /// How much of a text a request needs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Scope {

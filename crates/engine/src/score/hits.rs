@@ -174,11 +174,12 @@ impl Hits {
         let headers = (0..document.len()).filter(|&at| document.kind(at) == Kind::Header);
         let columns = headers.fold(0, |mask, header| mask | hits.exact[header]);
         hits.names_a_column = weights.share(columns) > 0.1;
-        hits.pinpoints =
-            bits(!columns).any(|bit| is_entity(bit) && (1..=3).contains(&holders(bit)));
-        let is_subject =
-            |&bit: &usize| is_entity(bit) && (1..=MOST_SUBJECT_HOLDERS).contains(&holders(bit));
-        hits.subjects = bits(!columns).filter(is_subject).fold(0, |mask, bit| mask | 1 << bit);
+        let names_within = |most: u32| {
+            let is_name = |&bit: &usize| is_entity(bit) && (1..=most).contains(&holders(bit));
+            bits(!columns).filter(is_name).fold(0, |mask: Mask, bit| mask | 1 << bit)
+        };
+        (hits.pinpoints, hits.subjects) =
+            (names_within(3) != 0, names_within(MOST_SUBJECT_HOLDERS));
         hits.entities = Weights::new(|bit| weights.bits[bit] * f32::from(is_entity(bit)));
         hits.title = Weights::new(|bit| {
             term(bit).filter(|(_, term)| term.in_title).map_or(0.0, |(id, _)| priors[id])

@@ -118,7 +118,7 @@ fn number(cell: &str) -> Option<f64> {
 /// One score per segment, from 0 to 1. If the query asks for the highest or the lowest of something,
 /// that is what stands out.
 pub(super) fn scores(document: &Document, intent: Intent) -> Vec<f32> {
-    let ranks = intent.intersects(Intent::HIGHEST | Intent::LOWEST);
+    let ranks = intent.ranks();
     let judge = |column: &Column, cell: &str| {
         if ranks { column.extremity(cell, intent) } else { column.oddity(cell) }
     };

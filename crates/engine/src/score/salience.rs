@@ -32,7 +32,7 @@ pub(super) fn additions(
         (alarms.named.clone(), 0.4 * max(&alarms.named)),
     ];
     // No word of "which is slowest?" or "what is using the CPU?" is in the row that answers it.
-    let ranks = query.intent.intersects(Intent::HIGHEST | Intent::LOWEST);
+    let ranks = query.intent.ranks();
     if !hits.pinpoints && (ranks || hits.names_a_column) {
         additions.push((oddity::scores(document, query.intent), if ranks { 0.3 } else { 0.1 }));
     }
